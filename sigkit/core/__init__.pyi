@@ -1,0 +1,17 @@
+from .apply import Apply as Apply
+from .apply import Predict as Predict
+from .archive import load as load
+from .archive import save as save
+from .block import Block as Block
+from .chain import Chain as Chain
+from .chain import Parallel as Parallel
+from .errors import DivergenceError as DivergenceError
+from .errors import InputError as InputError
+from .errors import ShapeError as ShapeError
+from .errors import SigkitError as SigkitError
+from .frames import Frame as Frame
+from .frames import Framer as Framer
+from .segments import SegmentBlock as SegmentBlock
+from .spec import Spec as Spec
+from .stage import Stage as Stage
+from .stream import Stream as Stream

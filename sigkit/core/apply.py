@@ -1,0 +1,144 @@
+"""Your own functions and fitted models as blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .block import Block
+from .checks import one_of
+from .errors import InputError, ShapeError
+from .signals import working_dtype
+from .spec import Spec
+from .stage import Rowwise, Stage
+
+
+@dataclass(frozen=True)
+class Apply(Block):
+    """A function of rows as a block. `block | function` makes one.
+
+    The function gets a read-only array of rows, time first, and returns as many rows, each
+    from its own input row alone. It is called once on a row of ones to learn what it returns.
+
+    Args:
+        function: From `(n, ...)` to `(n, ...)`.
+        columns: Names along the last axis of the result.
+
+    Example:
+        >>> Apply(np.abs).run([1, -2])
+        array([1., 2.])
+    """
+
+    function: Callable[[np.ndarray], Any]
+    columns: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.function) or isinstance(self.function, type):
+            raise InputError(f"{self.function!r} is not a block or a function; write Name() or Predict(model)")
+        self._set(columns=None if self.columns is None else tuple(self.columns))
+
+    def open(self, spec: Spec) -> Stage:
+        with np.errstate(all="ignore"):
+            probe = self._call(np.ones((1, *spec.shape), spec.dtype))
+        shape, dtype = probe.shape[1:], working_dtype(probe.dtype)
+        if self.columns is not None and len(self.columns) != (shape[-1] if shape else 1):
+            raise ShapeError(f"{len(self.columns)} column names were given for rows of shape {shape}")
+        if shape == spec.shape:
+            origin = spec.origin.but(dtype=dtype) if spec.origin and spec.framed else spec.origin
+            spec = spec.but(dtype=dtype, columns=self.columns or spec.columns, unit=None, origin=origin)
+        else:
+            spec = spec.but(shape=shape, dtype=dtype, columns=self.columns, frequencies=None, unit=None, framed=False)
+        stage = Rowwise(spec, self._call)
+        stage.may_refuse = True
+        return stage
+
+    def _call(self, chunk: np.ndarray) -> np.ndarray:
+        protected = chunk.view()
+        protected.flags.writeable = False
+        rows = np.array(self.function(protected))
+        if rows.shape[:1] != chunk.shape[:1]:
+            raise ShapeError(f"{self.function!r} must return a row for each row; reduce along axis=-1 only")
+        return rows
+
+    @property
+    def mixes_channels(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Predict(Block):
+    """A fitted scikit-learn estimator as a block: each input row, flattened, is one sample.
+
+    If the model was fitted on named columns and the rows have names, they are matched by name.
+
+    Args:
+        model: Any fitted estimator or pipeline.
+        method: `"predict"`, `"predict_proba"` (columns named by class), `"decision_function"` or `"transform"`.
+
+    Example:
+        >>> from sklearn.linear_model import LinearRegression
+        >>> Predict(LinearRegression().fit([[0], [1]], [1, 3])).run([2.0, 3.0]).round(6)
+        array([5., 7.])
+    """
+
+    model: Any
+    method: str = "predict"
+
+    def __post_init__(self) -> None:
+        one_of("method", self.method, ("predict", "predict_proba", "decision_function", "transform"))
+        if not hasattr(self.model, self.method):
+            raise InputError(f"{type(self.model).__name__} has no {self.method} method")
+        if not hasattr(self.model, "n_features_in_"):
+            raise InputError(f"this {type(self.model).__name__} is not fitted; call its fit method first")
+
+    def open(self, spec: Spec) -> Stage:
+        model = self.model
+        order = self._column_order(spec)
+        function = self._function()
+        probe = np.asarray(function(np.ones((1, model.n_features_in_), spec.dtype)))
+        classes = getattr(model, "classes_", None)
+        dtype, columns = probe.dtype, None
+        if isinstance(classes, np.ndarray) and self.method == "predict":
+            dtype = classes.dtype
+        elif dtype.kind == "f":
+            dtype = spec.dtype
+        if classes is not None and self.method == "predict_proba":
+            columns = tuple(map(str, classes))
+        stage = Rowwise(
+            spec.but(shape=probe.shape[1:], dtype=dtype, columns=columns, frequencies=None, unit=None, framed=False),
+            lambda chunk: function(chunk.reshape(len(chunk), -1)[:, order]),
+        )
+        stage.may_refuse = not hasattr(model, "compiled")
+        return stage
+
+    def _column_order(self, spec: Spec) -> list[int] | slice:
+        wanted = getattr(self.model, "feature_names_in_", None)
+        if wanted is not None and spec.columns is not None and len(spec.shape) == 1:
+            missing = [name for name in wanted if name not in spec.columns]
+            if missing:
+                raise InputError(f"the model needs the columns {', '.join(missing)}; the rows have {spec.columns}")
+            return [spec.columns.index(name) for name in wanted]
+        if spec.width != self.model.n_features_in_:
+            raise ShapeError(f"the model takes {self.model.n_features_in_} values a row, not {spec.width}")
+        return slice(None)
+
+    def _function(self) -> Callable[[np.ndarray], np.ndarray]:
+        """sigkit's estimators offer `compiled(method)`, which skips checks that the stream has made."""
+        if hasattr(self.model, "compiled"):
+            return self.model.compiled(self.method)
+        method = getattr(self.model, self.method)
+        if not hasattr(self.model, "feature_names_in_"):
+            return method
+        import polars
+
+        names = list(self.model.feature_names_in_)
+        return lambda rows: method(polars.DataFrame(rows, schema=names, orient="row"))
+
+    @property
+    def min_channels(self) -> int:
+        return self.model.n_features_in_
+
+    @property
+    def mixes_channels(self) -> bool:
+        return True

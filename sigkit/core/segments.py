@@ -1,0 +1,109 @@
+"""Methods that need a whole stretch of signal at once."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import ClassVar
+
+import numpy as np
+
+from .block import Block
+from .checks import fits_in_memory
+from .errors import InputError
+from .frames import Frame
+from .spec import Spec
+from .stage import Rowwise, Stage
+
+Analysis = Callable[[np.ndarray], np.ndarray]
+
+
+class SegmentBlock(Block):
+    """A block that needs a whole segment, such as EMD or a feature.
+
+    After `Frame`, each frame is a segment. `run` on a plain signal treats all of it as one.
+    It cannot stream by itself. A subclass implements `plan`, and sees one channel at a time.
+
+    Example:
+        >>> from dataclasses import dataclass
+        >>> @dataclass(frozen=True)
+        ... class Span(SegmentBlock):
+        ...     def plan(self, signal, size):
+        ...         return signal.with_axis(1, columns=("span",)), lambda x: np.ptp(x, axis=1, keepdims=True)
+        >>> Span().run([1, 5, 2, 3]), (Frame(2) | Span()).run([1, 5, 2, 3]).ravel()
+        (array([[4.]]), array([4., 1.]))
+    """
+
+    #: True if the result has a row for each sample (EMD); False if it sums the segment up (a feature).
+    keeps_time: ClassVar[bool] = False
+
+    def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
+        """Prepare for segments of `size` samples of the one-channel `signal`.
+
+        Returns the spec of one row of the result, and a function from `(segments, size)` to
+        `(segments, *shape)`, or to `(segments, size, *shape)` if the block keeps time.
+        """
+        raise NotImplementedError
+
+    @property
+    def source(self) -> Block | None:
+        return Frame(512, hop=384)
+
+    def open(self, spec: Spec) -> Stage:
+        signal = spec.origin if spec.framed and spec.origin else spec
+        signal.require_signal(self, real=True)
+        if spec.framed:
+            return self._on_frames(spec, signal)
+        if spec.length is None:
+            raise InputError(
+                f"{type(self).__name__} needs a whole segment; use run(), or put Frame(size) in front to stream it"
+            )
+        return _Whole(self, spec, spec.length)
+
+    def _on_frames(self, frames: Spec, signal: Spec) -> Stage:
+        size = frames.shape[-1]
+        row, analyse = self.plan(signal.but(shape=(), columns=None), size)
+        # A result with one value a sample is again a frame, so further segment blocks can follow.
+        framed = self.keeps_time and not row.shape
+        shape = (*(frames.shape if self.keeps_time else signal.shape), *row.shape)
+        spec = row.but(
+            shape=shape,
+            step=frames.step,
+            offset=frames.offset,
+            latency=frames.latency,
+            origin=row.but(shape=signal.shape) if framed else signal,
+            framed=framed,
+        )
+        return Rowwise(spec, lambda chunk: analyse(chunk.reshape(-1, size)).reshape(len(chunk), *shape))
+
+
+class _Whole(Stage):
+    """Gathers a signal of known length and analyses it when it ends."""
+
+    state = ("pieces",)
+
+    def __init__(self, block: SegmentBlock, signal: Spec, length: int) -> None:
+        if not length:
+            raise InputError(f"{type(block).__name__} was given no samples")
+        self.block, self.signal = block, signal.but(shape=(), columns=None)
+        self.size = -(-length // signal.step)
+        row, self.analyse = block.plan(self.signal, self.size)
+        spec = row.but(shape=(*signal.shape, *row.shape), latency=signal.latency + length)
+        super().__init__(spec if block.keeps_time else spec.but(step=Fraction(length), offset=Fraction(length, 2)))
+        self.pieces: list[np.ndarray] = []
+        held = 2 * self.size * signal.width * signal.dtype.itemsize
+        fits_in_memory(f"{type(block).__name__} on the whole signal", held, "put Frame(size) in front")
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        self.pieces.append(chunk.copy())
+        return self.spec.empty()
+
+    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
+        samples = np.concatenate([*self.pieces, chunk])
+        self.pieces = []
+        size = len(samples)
+        if not size:
+            return self.spec.empty()
+        # A transform upstream adds rows at the ends, which the plan could not know.
+        analyse = self.analyse if size == self.size else self.block.plan(self.signal, size)[1]
+        result = analyse(np.ascontiguousarray(samples.reshape(size, -1).T))
+        rows = result.swapaxes(0, 1) if self.block.keeps_time else result
+        return np.ascontiguousarray(rows, self.spec.dtype).reshape(-1, *self.spec.shape)

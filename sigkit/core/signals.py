@@ -1,0 +1,96 @@
+"""Turning what callers pass into arrays that kernels can trust."""
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .compiled import kernel
+from .errors import InputError, ShapeError
+
+MAX_CHANNELS = 1024
+_MANY_CHANNELS = 32  # more than this, and more than there are samples, is a transposed array
+_WORKING: dict[np.dtype, np.dtype] = {np.dtype(code): np.dtype(code) for code in "fdFD"}
+
+
+def working_dtype(dtype: DTypeLike) -> np.dtype:
+    """The dtype that data of `dtype` is processed in: floats keep their precision, integers become float64."""
+    given = np.dtype(dtype).newbyteorder("=")
+    if given in _WORKING:
+        return _WORKING[given]
+    if given.kind not in "biufc":
+        raise InputError(f"a signal must hold numbers, not {given}; convert it with np.asarray(x, float)")
+    return np.dtype(np.complex128 if given.kind == "c" else np.float64)
+
+
+def complex_dtype(dtype: DTypeLike) -> np.dtype:
+    """The complex dtype of the same precision."""
+    return np.result_type(dtype, np.complex64)
+
+
+def real_dtype(dtype: DTypeLike) -> np.dtype:
+    """The real dtype of the same precision."""
+    return np.empty(0, dtype).real.dtype
+
+
+def as_rows(x: ArrayLike, name: str = "the signal") -> np.ndarray:
+    """View `x` as an array with a time axis, without copying or checking its values."""
+    try:
+        rows = np.asarray(x)
+    except ValueError:
+        raise ShapeError(f"{name} has rows of unequal length; give an array of shape (n, channels)") from None
+    if rows.ndim == 0:
+        raise ShapeError(f"{name} must be an array with time first, not {x!r:.40}; wrap one sample as [x]")
+    return rows
+
+
+def require_time_first(samples: int | None, channels: int, name: str = "the signal") -> None:
+    """Refuse what looks like a `(channels, n)` array. `samples` is None for a live stream."""
+    if channels > MAX_CHANNELS or (samples is not None and channels > max(samples, _MANY_CHANNELS)):
+        raise ShapeError(
+            f"{name} has {channels:,} channels (at most {MAX_CHANNELS:,}, and fewer than samples); "
+            "signals are time first, (n, channels), so pass a (channels, n) array as x.T"
+        )
+    if channels == 0:
+        raise ShapeError(f"{name} has no channels; give an array of shape (n,) or (n, channels)")
+
+
+@kernel
+def _all_finite(values: np.ndarray) -> bool:
+    zero = values.dtype.type(0)
+    total = zero
+    for i in range(values.size):
+        total += values[i] * zero  # NaN for NaN and infinity, and it cannot overflow
+    return total == zero
+
+
+def require_finite(rows: np.ndarray, name: str = "the signal", start: int = 0) -> None:
+    """Refuse contiguous `rows` that hold NaN or infinity, naming the sample as counted from `start`."""
+    if _all_finite(rows.ravel()):
+        return
+    where = np.argwhere(~np.isfinite(rows))[0]
+    channel = f", channel {where[1]}" if rows.ndim == 2 else ""
+    raise InputError(
+        f"{name} is {rows[tuple(where)]} at sample {start + where[0]}{channel}; "
+        "remove or interpolate missing values first"
+    )
+
+
+def in_dtype(rows: np.ndarray, dtype: np.dtype, name: str = "the signal") -> np.ndarray:
+    """`rows` as a contiguous, writeable array of `dtype`: the one array type that kernels compile for."""
+    if rows.dtype == dtype and rows.flags.carray:
+        return rows
+    if working_dtype(rows.dtype).kind == "c" and dtype.kind != "c":
+        raise InputError(f"{name} is complex but the stream is {dtype}; open it with a complex dtype")
+    with np.errstate(over="ignore"):  # a value too large for float32 is reported as infinite
+        return np.array(rows, dtype, order="C")
+
+
+def as_signal(x: ArrayLike, name: str = "the signal") -> np.ndarray:
+    """A whole signal, `(n,)` or `(n, channels)`: finite, contiguous and in its working dtype."""
+    rows = as_rows(x, name)
+    if rows.ndim > 2:
+        raise ShapeError(f"{name} must have shape (n,) or (n, channels), not {rows.shape}")
+    if rows.ndim == 2:
+        require_time_first(len(rows), rows.shape[1], name)
+    rows = in_dtype(rows, working_dtype(rows.dtype), name)
+    require_finite(rows, name)
+    return rows

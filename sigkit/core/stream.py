@@ -1,0 +1,233 @@
+"""One run of a block: checks what goes in, and owns all the state."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import archive
+from .checks import fits_in_memory, whole_number
+from .errors import InputError, ShapeError
+from .signals import MAX_CHANNELS, as_rows, in_dtype, require_finite, working_dtype
+from .spec import Spec
+from .stage import BATCH_VALUES, Stage
+
+if TYPE_CHECKING:
+    from .block import Block
+
+_SPARE_ROWS = 4  # a transform may add a partial row at each end
+
+
+class Stream:
+    """One run of a block, from `block.stream(...)`. Use it from one thread at a time.
+
+    A chunk that is refused changes nothing, and the stream can go on.
+
+    Attributes:
+        block: The recipe, with any tuning applied.
+        input_spec: What the input rows mean. Until the first chunk, it assumes one float64
+            channel where nothing else was stated.
+        position: Input rows taken so far.
+
+    Example:
+        >>> from sigkit import Frame
+        >>> stream = Frame(3, pad=True).stream()
+        >>> stream.process([1, 2, 3, 4])
+        array([[1., 2., 3.]])
+        >>> stream.flush()
+        array([[4., 0., 0.]])
+    """
+
+    def __init__(
+        self,
+        block: Block,
+        fs: float | None = None,
+        channels: int | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        spec: Spec | None = None,
+    ) -> None:
+        self.block = block
+        self.position = 0
+        self._flushed = False
+        self._stage: Stage | None = None
+        self._channels = None if channels is None else whole_number("channels", channels, 1, MAX_CHANNELS)
+        self._dtype = None if dtype is None else working_dtype(dtype)
+        self._fixed = spec is not None
+        if spec is not None:
+            if fs is not None or channels is not None or dtype is not None:
+                raise InputError("give either spec= or fs, channels and dtype, not both")
+            self.input_spec, self._stage = spec, block.open(spec)
+            return
+        width = self._channels or block.min_channels
+        self.input_spec = Spec(fs, (width,) if width > 1 else (), self._dtype or np.dtype(np.float64))
+        # Opening now reports a missing rate or an impossible chain at once. A wrong
+        # shape is only an error when the shape was stated rather than assumed.
+        with suppress(*(() if channels and dtype else (ShapeError,))):
+            self._stage = block.open(self.input_spec)
+
+    @property
+    def stage(self) -> Stage:
+        """The block's working state."""
+        if self._stage is None:
+            self._stage = self.block.open(self.input_spec)
+        return self._stage
+
+    @property
+    def spec(self) -> Spec:
+        """What the output rows mean."""
+        return self.stage.spec
+
+    def process(self, chunk: ArrayLike, *, out: np.ndarray | None = None) -> np.ndarray:
+        """Take any number of rows, time first, and return the output rows they complete.
+
+        With `out`, the rows are written to the start of that array and a view of them is returned.
+        """
+        rows = as_rows(chunk)
+        spec, stage = self.input_spec, self._stage
+        if self._flushed:
+            raise InputError("this stream has been flushed; open another with block.stream()")
+        if stage is None or not self._fixed:
+            spec, stage = self._opened_for(rows.shape[1:], rows.dtype)
+        if rows.shape[1:] != spec.shape:
+            if rows.shape != (0,):
+                raise ShapeError(f"this stream takes rows of shape {spec.shape}, not {rows.shape[1:]}")
+            rows = spec.empty()
+        rows = in_dtype(rows, spec.dtype)
+        if not stage.takes_gaps:
+            require_finite(rows, start=self.position)
+        if out is None and not stage.may_refuse:
+            result = stage.process(rows)
+        else:
+            result = self._guarded(stage, rows, out)
+        if len(rows):
+            self.input_spec, self._stage, self._fixed = spec, stage, True
+            self.position += len(rows)
+        return result
+
+    def flush(self) -> np.ndarray:
+        """End the stream and return the rows it was holding back."""
+        if self._flushed:
+            return self.spec.empty()
+        before = self.stage.snapshot() if self.stage.may_refuse else None
+        try:
+            tail = self.stage.flush(self.input_spec.empty(), self.position)
+        except Exception:
+            if before is not None:
+                self.stage.restore(before)
+            raise
+        self._flushed = True
+        return tail
+
+    def finish(self, rows: np.ndarray) -> np.ndarray:
+        """Process `rows` in bounded batches, flush, and return everything as one array."""
+        stage, given = self.stage, self.input_spec
+        spec = stage.spec
+        expected = int((len(rows) * given.step + spec.latency) / spec.step) + _SPARE_ROWS
+        size = expected * spec.width * spec.dtype.itemsize
+        fits_in_memory("the output", size, "use block.stream() on chunks, or ask for fewer rows or columns")
+        result, filled = spec.empty(expected), 0
+
+        def keep(piece: np.ndarray) -> None:
+            nonlocal result, filled
+            if piece.base is not result:
+                if filled + len(piece) > len(result):
+                    result = np.concatenate([result[:filled], spec.empty(filled + len(piece))])
+                result[filled : filled + len(piece)] = piece
+            filled += len(piece)
+
+        def in_place(count: int) -> np.ndarray:
+            return result[filled : filled + count] if filled + count <= len(result) else spec.empty(count)
+
+        batch = max(1, min(stage.batch, BATCH_VALUES // max(1, given.width)))
+        stage.allocate = in_place
+        try:
+            for start in range(0, len(rows), batch):
+                keep(self.process(rows[start : start + batch]))
+        finally:
+            stage.allocate = spec.empty
+        keep(self.flush())
+        return result[:filled]
+
+    def tune(self, part: int | None = None, /, **params: object) -> None:
+        """Change parameters in mid-run and keep the state. In a chain, `part` picks a block by position."""
+        block = self.block
+        for name, value in params.items():
+            block = block.tuned(name if part is None else f"{part}.{name}", value)
+        if self._stage is not None:
+            stage = block.open(self.input_spec)
+            stage.restore(self._stage.snapshot())
+            self._stage = stage
+        self.block = block
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the recipe and all state to `path`, so that `Stream.load` can go on from here."""
+        content = {
+            "stream": archive.outline(self.block),
+            "block": self.block if archive.can_save(self.block) else None,
+            "spec": self.input_spec,
+            "stated": None if self._fixed else (self._channels, self._dtype),
+            "position": self.position,
+            "flushed": self._flushed,
+            "state": self.stage.snapshot() if self._fixed else None,
+        }
+        archive.save(content, path)
+
+    @staticmethod
+    def load(path: str | PathLike[str], block: Block | None = None) -> Any:
+        """Resume a saved stream. A recipe that holds your own block, function or model is given as `block`."""
+        content = archive.load(path)
+        if not isinstance(content, dict) or "stream" not in content:
+            raise InputError(f"{path} holds no stream; open it with sigkit.load")
+        with archive.damage_reported(path):
+            if block is None:
+                block = content["block"]
+            elif archive.outline(block) != content["stream"]:
+                raise InputError(f"{path} was saved by another recipe, {content['stream']}; pass that one")
+            if block is None:
+                raise InputError(f"{path} holds code of your own; resume it with Stream.load(path, block=...)")
+            if content["stated"] is None:
+                stream = block.stream(spec=content["spec"])
+                stream.stage.restore(content["state"])
+            else:
+                stream = block.stream(content["spec"].fs, *content["stated"])
+            stream.position, stream._flushed = content["position"], content["flushed"]
+        return stream
+
+    def _opened_for(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[Spec, Stage]:
+        """The input spec and stage that a first chunk implies. Nothing is fixed until it is accepted."""
+        spec = self.input_spec
+        if self._channels is None or (self._channels == 1 and shape == (1,)):
+            spec = spec if shape == spec.shape else spec.but(shape=shape)
+        if self._dtype is None and working_dtype(dtype) != spec.dtype:
+            spec = spec.but(dtype=working_dtype(dtype))
+        return spec, self.stage if spec is self.input_spec else self.block.open(spec)
+
+    @staticmethod
+    def _guarded(stage: Stage, rows: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        """Process `rows`, into `out` if given, and undo the stage's changes if that fails."""
+        spec = stage.spec
+        if out is not None:
+            if out.dtype != spec.dtype or out.shape[1:] != spec.shape or not out.flags.carray:
+                raise ShapeError(f"out must be a contiguous {spec.dtype} array with rows of shape {spec.shape}")
+            if np.may_share_memory(out, rows):
+                rows = rows.copy()
+            stage.allocate = lambda count: out[:count] if count <= len(out) else spec.empty(count)
+        before = stage.snapshot()
+        try:
+            result = stage.process(rows)
+            if out is None:
+                return result
+            if len(result) > len(out):
+                raise ShapeError(f"out has room for {len(out)} rows and this chunk gives {len(result)}")
+            out[: len(result)] = result  # free when the stage wrote there itself
+            return out[: len(result)]
+        except Exception:
+            stage.restore(before)
+            raise
+        finally:
+            stage.allocate = spec.empty
