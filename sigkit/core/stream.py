@@ -100,10 +100,7 @@ class Stream:
         rows = in_dtype(rows, spec.dtype)
         if not stage.takes_gaps:
             require_finite(rows, start=self.position)
-        if out is None and not stage.may_refuse:
-            result = stage.process(rows)
-        else:
-            result = self._guarded(stage, rows, out)
+        result = stage.process(rows) if out is None and not stage.may_refuse else self._guarded(stage, rows, out)
         if len(rows):
             self.input_spec, self._stage, self._fixed = spec, stage, True
             self.position += len(rows)
