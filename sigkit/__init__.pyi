@@ -18,3 +18,13 @@ from .core import load as load
 from .core import save as save
 
 __version__: str
+from . import diagnosis as diagnosis
+from . import features as features
+from . import machines as machines
+from . import plot as plot
+from . import report as report
+from . import simulate as simulate
+from .diagnosis import diagnose as diagnose
+from .io import Recording as Recording
+from .io import read as read
+from .machines import Bearing as Bearing

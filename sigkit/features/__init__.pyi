@@ -1,0 +1,2 @@
+from .envelope import EnvelopeEvidence as EnvelopeEvidence
+from .imfs import IMFEnergies as IMFEnergies
