@@ -1,0 +1,2 @@
+from .bearings import BEARING_FAULTS as BEARING_FAULTS
+from .bearings import Bearing as Bearing
