@@ -1,0 +1,119 @@
+"""Telling time and index columns from channels, by their headings and by how their values run."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .source import Columns
+
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "min": 60.0, "h": 3600.0}
+_SPELLINGS = {
+    "s": r"s|secs?|se[ckg][ou]nd\w*|秒|с",
+    "ms": r"ms|msecs?|millis\w*|мс",
+    "us": r"[uµμ]s|[uµμ]secs?|mi[ck]ros(e[ck]\w*)?",
+    "ns": r"ns|nsecs?|nanos\w*",
+    "ps": r"ps",
+    "min": r"mins?|minut\w*",
+    "h": r"h|hrs?|hours?",
+}
+_TIME = re.compile(
+    r"t|tt|ts|x value|x axis|tout|(.* )?(times?|timestamps?|datetime|date|elapsed|zeit\w*|temps|tiempo|tempo|tijd"
+    r"|tid|czas|время|时间|時間|seconds?|secs?|millis|micros|(milli|micro|nano)seconds)( .*)?|t \w+"
+)
+_INDEX = re.compile(r"#|n|i|no|nr|id|idx|(\w+ )?(index|count|counter|sequence|seq)|(sample|scan|row|point)s?( \w+)?")
+_HEAD = 2048
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The time of each row: `read(start, stop)` gives it in ticks of `tick` seconds, None when unknown."""
+
+    read: Callable[[int, int], np.ndarray]
+    tick: float | None
+
+
+def words(name: str) -> str:
+    """A name in lower-case words: "SampleRate_Hz" is "sample rate hz"."""
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower()))
+
+
+def seconds_in(unit: str) -> float | None:
+    """The length of a unit of time, however it is spelled, or None for any other text."""
+    spelled = unit.strip(" ()[]").lower()
+    return next((TIME_UNITS[name] for name, pattern in _SPELLINGS.items() if re.fullmatch(pattern, spelled)), None)
+
+
+def names_time(name: str) -> bool:
+    """Whether a heading may be that of a time column. Its values have the last word."""
+    return bool(_TIME.fullmatch(words(name.rpartition("/")[2]) if "/" in name else words(name)))
+
+
+def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
+    """The time axis, if there is one, and the columns that are channels."""
+    everything = list(range(len(columns.names)))
+    if not columns.has_axis or len(everything) == 1:
+        return None, everything
+    head = columns.fetch(0, min(columns.length, _HEAD), everything).real.astype(np.float64)
+    if not any(columns.names) and (weights := _split_clock(head)) is not None:
+        parts = everything[: len(weights)]
+        columns.notes.append("The first four columns were read as hour, minute, second and fraction of a second.")
+        return Axis(lambda start, stop: columns.fetch(start, stop, parts) @ weights, 1.0), everything[len(parts) :]
+
+    times: dict[int, float | None] = {}
+    kept: list[int] = []
+    ramps = [_is_ramp(values) for values in head.T]
+    for i, (name, unit, values) in enumerate(zip(columns.names, columns.units, head.T, strict=True)):
+        last_word = words(name).rpartition(" ")[2]
+        tick = seconds_in(unit) or (seconds_in(last_word) if names_time(name) or not i else None)
+        counts = len(values) > 1 and bool(np.all(np.diff(values) == 1)) and values[0] % 1 == 0
+        unexplained = not kept and not unit and ramps[i] and not all(ramps)
+        if i in columns.clocks:
+            times[i] = 1.0
+        elif (tick or names_time(name)) and _runs_one_way(values):
+            times[i] = tick
+        elif _INDEX.fullmatch(words(name) or words(unit)) and _runs_one_way(values) and not np.any(values % 1):
+            continue
+        elif counts and not kept and (unexplained or _INDEX.fullmatch(words(unit))):
+            columns.notes.append(f"Column {i + 1} counts the rows and is not a channel.")
+        elif unexplained and not times:
+            times[i] = None
+        elif not (ramps[i] and any(np.array_equal(values, head[:, j]) for j in times)):
+            kept.append(i)
+    if not times:
+        return None, kept
+    # Of several, such as a date beside elapsed seconds, the one with a unit that resolves the most rows.
+    best = max(times, key=lambda i: (times[i] is not None, len(np.unique(head[:, i]))))
+    return Axis(lambda start, stop: columns.fetch(start, stop, [best])[:, 0].real.astype(float), times[best]), kept
+
+
+def _runs_one_way(values: np.ndarray) -> bool:
+    """Whether values rise or fall throughout, but for the rare reset of a clock."""
+    steps = np.diff(values)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return min(rises, falls) <= 0.02 * max(rises, falls)
+
+
+def _is_ramp(values: np.ndarray) -> bool:
+    """Whether values climb as only a clock does: never back, and nearly always by the same step."""
+    steps = np.diff(values)
+    moves = steps[steps > 0]
+    if len(moves) < 4 or len(moves) < len(steps) / 20 or not np.all(steps >= 0):
+        return False
+    usual = np.median(moves)
+    if len(steps) < 50:
+        return bool(np.all(np.abs(steps - usual) <= 0.05 * usual))
+    return bool(np.mean(np.abs(moves - usual) <= 1.01 * usual) > 0.9)
+
+
+def _split_clock(head: np.ndarray) -> np.ndarray | None:
+    """Seconds per unit of the first columns, if they are hour, minute, second and its thousandths or millionths."""
+    if head.shape[1] < 5:
+        return None
+    parts = head[:, :4]
+    if np.any(parts % 1 != 0) or np.any(parts < 0) or np.any(parts > [23, 59, 60, 1e6]):
+        return None
+    weights = np.array([3600, 60, 1, 1e-6 if parts[:, 3].max() > 1000 else 1e-3])
+    steps = np.diff(parts @ weights)
+    return weights if len(steps) > 3 and np.mean(steps > 0) > 0.95 else None

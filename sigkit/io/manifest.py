@@ -1,0 +1,101 @@
+"""Manifests: tables that list recordings and what is known about each."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from .sheet import Sheet, decode, find_header, read_sheet
+from .source import blaming, first_bytes
+from .spelling import to_dates
+
+_NUMERIC = frozenset({"rpm", "fs", "bpfo", "bpfi", "bsf", "ftf", "sensitivity", "line_hz", "blades"})
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a manifest: `file` as typed, its `path`, the `line` it is on, and its other filled cells.
+
+    The keys of `values` are the headings in lower case, with underscores for spaces and hyphens. Speeds, rates,
+    orders, sensitivity and blades are floats, `time` is a datetime without a zone, and the rest is text.
+    """
+
+    file: str
+    path: Path
+    line: int
+    values: dict[str, Any]
+
+
+def read_manifest(path: str | PathLike[str], required: Sequence[str] = ()) -> list[Entry]:
+    """Read a CSV with a `file` column, relative to its own folder, and the `required` columns.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "pumps.csv").write_text("File;RPM;Label\\na.wav;1487,5;healthy\\n")
+    ...     read_manifest(Path(folder, "pumps.csv"))[0].values
+    {'rpm': 1487.5, 'label': 'healthy'}
+    """
+    path = Path(path)
+    with blaming(path):
+        sheet = read_sheet(path, _is_header)
+        headings = {_key(name): name for name in sheet.columns}
+        if len(headings) < len(sheet.columns):
+            raise InputError("two columns have the same heading but for letter case or spacing; rename one")
+        for name in ("file", *required):
+            if name not in headings:
+                raise InputError(f"it has no {name!r} column, only {', '.join(list(headings)[:12])}; add one")
+        files = sheet.columns[headings.pop("file")]
+        if not files:
+            raise InputError("it lists no recordings; add a row for each")
+        if "" in files:
+            raise InputError(f"line {sheet.lines[files.index('')]} names no file; fill it in or delete the row")
+        columns = {key: _typed(sheet, key, name) for key, name in headings.items()}
+    folder = path.absolute().parent
+    return [
+        Entry(
+            file,
+            folder / file.replace("\\", "/"),
+            line,
+            {key: cells[i] for key, cells in columns.items() if cells[i] not in (None, "")},
+        )
+        for i, (file, line) in enumerate(zip(files, sheet.lines, strict=True))
+    ]
+
+
+def is_manifest(path: str | PathLike[str]) -> bool:
+    """Whether `path` is text with a `file` heading. Anything unreadable is not."""
+    try:
+        head = first_bytes(Path(path), 2**14)
+        if b"file" not in head.replace(b"\0", b"").lower():
+            return False
+        text = decode(head if len(head) < 2**14 else head[: head.rfind(b"\n") // 4 * 4].rstrip(bytes(range(128, 256))))
+        found = find_header(text, _is_header)
+    except (OSError, InputError, csv.Error):
+        return False
+    if found is None:
+        return False
+    # An instrument's preamble may have a "File" entry too, but rows of nothing but numbers follow it.
+    below = [line for line in text.splitlines()[found[1] + 1 :] if re.search(r"\w", line)]
+    numeric = sum(
+        all(re.fullmatch(r'[-+"]*\d*\.?\d*([eE][-+]?\d+)?"?', cell) for cell in re.split(r"[\s,;|]", line))
+        for line in below
+    )
+    return numeric <= len(below) / 2
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())
+
+
+def _is_header(row: list[str]) -> bool:
+    return "file" in map(_key, row)
+
+
+def _typed(sheet: Sheet, key: str, heading: str) -> Sequence[object]:
+    if key in _NUMERIC:
+        return sheet.numbers(heading)
+    return to_dates(sheet.columns[heading], sheet.lines) if key == "time" else sheet.columns[heading]

@@ -1,0 +1,88 @@
+"""What every format is given, what it returns, and the limits that all of them keep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import InputError
+
+MAX_CHANNELS = 4096
+MAX_LINE = 2**18  # bytes
+MAX_DEPTH = 16  # of groups, structs and cells
+MAX_VARIABLES = 100_000
+
+Fetch = Callable[[int, int, list[int]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Request:
+    """A file to open. What must stay open is entered into `resources`; `whole` means that all of it will be read."""
+
+    path: Path
+    variable: str | None
+    decimal: str | None
+    whole: bool
+    resources: ExitStack
+
+
+@dataclass
+class Columns:
+    """Equally long columns of numbers, of which `fetch(start, stop, columns)` reads a part.
+
+    With `has_axis`, some may be times or a row count instead of channels. `fs` is the rate that the
+    file states. `clocks` are the columns that held dates or times of day, now in seconds.
+    """
+
+    length: int
+    names: Sequence[str]
+    units: Sequence[str]
+    fetch: Fetch
+    fs: float | None = None
+    start: datetime | None = None
+    rpm: float | None = None
+    has_axis: bool = True
+    clocks: Sequence[int] = ()
+    notes: list[str] = field(default_factory=list)
+
+
+def check_width(count: int) -> None:
+    """Refuse more columns than a recording can have."""
+    if count > MAX_CHANNELS:
+        raise InputError(f"it has {count:,} columns and the limit is {MAX_CHANNELS:,}; save one column a channel")
+
+
+def truncated(claimed: int, held: int, what: str) -> InputError:
+    """The error for a header that claims more than its file holds."""
+    return InputError(f"it is truncated: its header declares {claimed:,} {what} and it holds {held:,}; copy it again")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while reading `path` into one line that names it."""
+    try:
+        yield
+    except Exception as error:  # each format's library fails on damaged input in ways of its own
+        if isinstance(error, InputError):
+            reason = str(error)
+        elif isinstance(error, OSError) and error.filename:
+            reason = str(error.strerror).lower()
+        else:
+            detail = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+            reason = f"it is damaged or truncated ({detail}); copy or export it again"
+        message = f"cannot read {path}: {reason}"
+        raise InputError("".join(c if c.isprintable() else "?" for c in message)) from error
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of a regular file that is not empty."""
+    if path.exists() and not path.is_file():
+        raise InputError("it is not a regular file; give the name of one")
+    with path.open("rb") as file:
+        head = file.read(count)
+    if not head:
+        raise InputError("it is empty")
+    return head

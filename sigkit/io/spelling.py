@@ -1,0 +1,82 @@
+"""How people and programs spell text, numbers and dates."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from ..core.errors import InputError
+
+# Short files that are mostly digits give a detector little to go on, so it chooses among the likely few.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "—"})
+# A number under each decimal mark, with or without thousands marks.
+NUMBER = {
+    mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’  ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    for mark, other in (".,", ",.")
+}
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?\.?[- ][A-Za-z]{3,9}\.?[- ]\d{2,4}"
+    r"|([A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?![\d.]\d)"
+)
+
+
+def encoding_of(raw: bytes) -> str:
+    """The name of the codec that `raw` is written in."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError("it is neither text nor a known format; export it as WAV, CSV in UTF-8, UFF, TDMS or MAT")
+    return match.encoding
+
+
+def looks_like_date(text: str) -> bool:
+    """Whether `text` begins with a year, month and day in some order."""
+    return bool(_DATE.match(text))
+
+
+def readings(text: str) -> tuple[datetime | None, datetime | None]:
+    """A date read month first and day first, None where that is impossible. Zones are converted to UTC."""
+    try:
+        return (_naive(datetime.fromisoformat(text)),) * 2
+    except (ValueError, OverflowError):
+        if not looks_like_date(text):
+            return None, None
+    from dateutil.parser import parse
+
+    numeric = re.match(r"(\d\d?)([-/.])(\d\d?)\2", text)
+    try:
+        if not numeric:
+            return (_naive(parse(text)),) * 2
+        month_first = int(numeric[1]) <= 12 and numeric[2] != "."  # nobody puts the month first between points
+        return (
+            _naive(parse(text)) if month_first else None,
+            _naive(parse(text, dayfirst=True)) if int(numeric[3]) <= 12 else None,
+        )
+    except (ValueError, OverflowError):
+        return None, None
+
+
+def certain_date(text: str) -> datetime | None:
+    """The date in `text` if it can be read in only one way."""
+    found = set(readings(text)) - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def to_dates(texts: Sequence[str | None], lines: Iterable[int]) -> list[datetime | None]:
+    """A column of dates. One that shows the order of day and month settles it for the rest."""
+    read = {text: readings(text) for text in set(texts) if text}
+    orders = [order for order in (0, 1) if all(pair[order] for pair in read.values())]
+    dates: list[datetime | None] = []
+    for text, line in zip(texts, lines, strict=True):
+        found = {read[text][order] for order in orders or (0, 1)} - {None} if text else {None}
+        if len(found) != 1:
+            problem = "may have the day or the month first" if found else "is not a date"
+            raise InputError(f"line {line}: {text!r} {problem}; write dates as 2024-03-31 14:30:00")
+        dates.append(found.pop())
+    return dates
+
+
+def _naive(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -1,0 +1,130 @@
+"""The rate of a recording from its times, their gaps and unevenness, and resampling onto even times."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core.errors import InputError
+from .axis import TIME_UNITS, Axis
+
+Rows = Callable[[int, int], np.ndarray]
+
+_BLOCK = 2**16
+_RARE = 0.02  # long steps rarer than this are gaps; commoner ones are the logger's habit
+_SLOWEST_GUESS = 0.0201  # a longer unlabelled step is as likely in milliseconds as in seconds
+
+
+class Timing:
+    """One pass over a time column, in flat memory.
+
+    `step` is the mean step in ticks with gaps left out, and `irregularity` is "", "gaps" or "uneven".
+    """
+
+    def __init__(self, axis: Axis, length: int) -> None:
+        self.axis, self.length = axis, length
+        head = axis.read(0, min(length, _BLOCK))
+        self.first = float(head[0])
+        self.backwards = bool(np.sign(np.diff(head)).sum() < 0)
+        moves = np.abs(np.diff(head))
+        usual = float(np.median(moves[moves > 0])) if np.any(moves > 0) else math.inf
+        self.jumps = self.resets = repeats = 0
+        self.shortest, self.longest, self.resolution, self.span, jumped = math.inf, -math.inf, 0.0, 0.0, 0.0
+        self.block_starts = []
+        for start in range(0, length - 1, _BLOCK):
+            raw = axis.read(start, min(start + _BLOCK + 1, length))
+            if not np.isfinite(raw).all():
+                raise InputError(f"the time of sample {start + np.argmin(np.isfinite(raw)):,} is missing; mend it")
+            times = self._elapsed(raw)
+            steps = np.diff(times)
+            odd = steps[(steps > 1.5 * usual) | (steps < 0)]
+            self.jumps, self.resets = self.jumps + len(odd), self.resets + int(np.count_nonzero(odd < 0))
+            repeats, jumped = repeats + int(np.count_nonzero(steps == 0)), jumped + float(odd.sum())
+            self.shortest, self.longest = min(self.shortest, steps.min()), max(self.longest, steps.max())
+            self.resolution = max(self.resolution, _resolution(raw[:64]), _resolution(raw[-64:]))
+            self.block_starts.append(times[0])
+            self.span = float(times[-1])
+        self.step = self.span / (length - 1)
+        rounded = self.longest - self.shortest <= 1.01 * self.resolution + 0.05 * self.step
+        rare = self.jumps <= _RARE * (length - 1 - repeats) or (self.jumps == 1 and self.longest > 10 * usual)
+        self.irregularity = "gaps" if self.jumps and rare else "" if rounded else "uneven"
+        if self.irregularity == "gaps":
+            self.step = (self.span - jumped) / (length - 1 - self.jumps)
+
+    def _elapsed(self, raw: np.ndarray) -> np.ndarray:
+        return self.first - raw if self.backwards else raw - self.first
+
+    def describe(self, tick: float | None, resampled: bool) -> str:
+        """A sentence on what is irregular."""
+        scale, unit = (tick, " s") if tick else (1.0, "")
+        if self.resets:
+            return f"The times jump back in {self.resets:,} place(s); the rows were kept in file order."
+        longest = f"{self.longest * scale:.4g}{unit}"
+        if self.irregularity == "gaps":
+            found = f"The times have {self.jumps:,} gap(s), the longest of {longest}"
+        else:
+            found = f"The times are uneven, with steps from {self.shortest * scale:.4g} to {longest}"
+        return f"{found}; {'the samples were interpolated' if resampled else 'resample= interpolates'} onto even times."
+
+    def resampled(self, rows: Rows, step: float) -> tuple[int, Rows]:
+        """The length and the rows of the recording, interpolated linearly every `step` ticks."""
+        if self.shortest <= 0:
+            raise InputError("its times repeat or run back, so it cannot be resampled; leave out resample=")
+        if self.span / step > 100 * self.length:
+            raise InputError("resampling would invent over 99 % of the samples; split the file at its gaps")
+
+        def interpolated(start: int, stop: int) -> np.ndarray:
+            wanted = np.arange(start, stop) * step
+            first, last = np.searchsorted(self.block_starts, wanted[[0, -1]], side="right")
+            begin, end = int(first - 1) * _BLOCK, min(int(last) * _BLOCK + 1, self.length)
+            times = self._elapsed(self.axis.read(begin, end))
+            return np.column_stack([np.interp(wanted, times, channel) for channel in rows(begin, end).T])
+
+        return int(self.span / step + 1e-6) + 1, interpolated
+
+
+def settle_rate(
+    timing: Timing | None, stated: float | None, given: float | None, time_unit: str | None
+) -> tuple[float | None, float | None, list[str]]:
+    """The rate in hertz, the seconds in a tick of the time column, and notes on how they were found."""
+    rate = stated if stated and 0 < stated < math.inf else None
+    tick, notes = None, []
+    if timing and timing.step > 0:
+        tick = TIME_UNITS[time_unit] if time_unit else timing.axis.tick or _implied_tick(timing, rate or given)
+        if tick is None and not (rate or given):
+            if timing.step <= _SLOWEST_GUESS:
+                tick = 1.0
+                notes.append("The time column has no unit and was read as seconds; time_unit= sets another.")
+            else:
+                notes.append(
+                    f"The time column steps by {timing.step:.6g} and has no unit, so the rate is unknown; "
+                    "give time_unit= (s, ms, us or ns) or fs=."
+                )
+        if tick:
+            measured = 1 / (timing.step * tick)
+            slack = 0.002 + (timing.longest - timing.shortest) / timing.span * (not timing.irregularity)
+            if rate and abs(measured / rate - 1) > slack:
+                notes.append(f"The file states {rate:.6g} Hz but its times give {measured:.6g} Hz, which was used.")
+                rate = None
+            rate = rate or float(f"{measured:.12g}")
+        if timing.backwards:
+            notes.append("The times count down; the rows were kept in file order.")
+    if given and rate and abs(given / rate - 1) > 0.002:
+        notes.append(f"The file gives {rate:.6g} Hz; {given:.6g} Hz was used as asked.")
+    return given or rate, tick, notes
+
+
+def _implied_tick(timing: Timing, rate: float | None) -> float | None:
+    """The unit that makes the times agree with a known rate, or that makes them Unix times of this era."""
+    for tick in (1.0, 1e-3, 1e-6, 1e-9):
+        if (rate and 0.5 < timing.step * tick * rate < 2) or 1.2e9 < timing.first * tick < 2.2e9:
+            return tick
+    return None
+
+
+def _resolution(times: np.ndarray) -> float:
+    """The power of ten to which times were rounded, or the spacing of floats if they were not."""
+    floor = float(np.spacing(np.abs(times).max())) * 4
+    quanta = 10.0 ** np.arange(3, -13, -1)[:, None]
+    fits = np.all(np.abs(times - np.round(times / quanta) * quanta) <= floor, axis=1)
+    return max(float(quanta[np.argmax(fits), 0]), floor) if fits.any() else floor
