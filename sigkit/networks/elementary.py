@@ -1,0 +1,42 @@
+"""Exponential, sine and cosine as polynomials without branches or calls, so that loops over them vectorise."""
+
+import math
+
+import numpy as np
+
+from ..core.compiled import kernel
+
+# Taylor coefficients, highest power first.
+_EXP = np.array([1 / math.factorial(k) for k in range(11, -1, -1)])
+_COS = np.array([(-1) ** k / math.factorial(2 * k) for k in range(9, -1, -1)])
+_SIN = np.array([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1)])
+_LN2 = math.log(2)
+_REACH = 50.0  # products of exp(-50) with gradients stay clear of float32's slow denormal numbers
+
+
+@kernel
+def exp(x: float) -> float:
+    """`exp(x)` to 1e-14 of itself, held constant beyond ±50. NaN stays NaN."""
+    x = -_REACH if x < -_REACH else x
+    x = _REACH if x > _REACH else x
+    octave = np.floor(x * (1 / _LN2) + 0.5)
+    rest = x - octave * _LN2
+    total = _EXP[0]
+    for k in range(1, 12):
+        total = total * rest + _EXP[k]
+    exponent = np.int32(octave if octave >= -1000 else 0.0)  # NaN has no integer value
+    return total * np.int64((exponent + 1023) << 52).view(np.float64)
+
+
+@kernel
+def cos_sin(x: float) -> tuple[float, float]:
+    """Cosine and sine of a moderate angle in radians, to 1e-13."""
+    half_turns = np.floor(x * (1 / math.pi) + 0.5)
+    rest = x - half_turns * math.pi
+    square = rest * rest
+    cosine, sine = _COS[0], 0.0
+    for k in range(9):
+        cosine = cosine * square + _COS[k + 1]
+        sine = sine * square + _SIN[k]
+    sign = 1 - 2 * (half_turns - 2 * np.floor(0.5 * half_turns))
+    return sign * cosine, sign * sine * rest

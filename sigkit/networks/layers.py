@@ -1,0 +1,223 @@
+"""Layers: each states its start, its forward pass and its derivative once.
+
+Kernels see a network as a `plan`, one row of integers a layer, and a `work` array of shape
+`(PLANES, lines, rows)`. Each input and each unit has one line, so inner loops run along the rows of a
+batch however narrow the layer is. A line of ones follows each layer's lines, which makes a bias one more weight.
+
+A new layer is a `Layer` subclass, two kernels, and a branch in each of `forward` and `backward`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.checks import one_of, whole_number
+from ..core.compiled import kernel
+from .elementary import cos_sin, exp
+
+IDENTITY, TANH, LOGISTIC, RELU, MORLET = range(5)
+_ACTIVATIONS = {"identity": IDENTITY, "tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
+
+# Columns of a plan: the layer's kind, its lines of input and output, and its span of the parameter vector.
+KIND, SOURCE, FIRST, LAST, START, STOP = range(6)
+# Planes of a work array: outputs, the loss's derivative by them, and two that a layer may keep for its derivative.
+VALUE, DELTA, ARGUMENT, SLOPE = range(4)
+PLANES = 4
+
+_MORLET_FREQUENCY = 1.75
+_MORLET_SUPPORT = 8.5  # the envelope is below rounding error from here on
+
+
+@dataclass(frozen=True)
+class Layer(ABC):
+    """A row of `units` outputs. It holds no parameters: they are a span of the network's one vector."""
+
+    units: int
+
+    def __post_init__(self) -> None:
+        whole_number("a layer's units", self.units)
+
+    @property
+    @abstractmethod
+    def kind(self) -> int:
+        """The branch that `forward` and `backward` take."""
+
+    @abstractmethod
+    def start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Parameters to train from, given a sample `(rows, inputs)` of what the layer will see."""
+
+    def size(self, inputs: int) -> int:
+        """The number of parameters."""
+        return self.units * (inputs + 1)
+
+    def shrinkage(self, inputs: int) -> np.ndarray:
+        """Each parameter's share in the weight penalty. Biases have next to none."""
+        return np.tile(np.append(np.ones(inputs), 0.01), self.units)
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    """Units `activation(w·x + bias)`: `"tanh"`, `"logistic"`, `"relu"` or `"identity"`.
+
+    The parameters are a matrix `(units, inputs + 1)` with the biases last.
+
+    Example:
+        >>> Dense(12).size(inputs=8)
+        108
+    """
+
+    activation: str = "tanh"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("activation", self.activation, _ACTIVATIONS)
+
+    @property
+    def kind(self) -> int:
+        return _ACTIVATIONS[self.activation]
+
+    def start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        inputs = x.shape[1]
+        if self.kind == IDENTITY:  # small, so that the network starts near the mean of its targets
+            return rng.normal(0, 0.3 / np.sqrt(inputs), self.size(inputs))
+        return _through_rows(x, self.units, rng).ravel()
+
+
+@dataclass(frozen=True)
+class Morlet(Layer):
+    """Wavelet units `cos(1.75 z) exp(-z²/2)` with `z = (w·x - shift) / scale`, all three learned.
+
+    The parameters are a matrix `(units, inputs + 1)` with minus the shifts last, then the logarithms
+    of the scales. Each unit starts centred on a training row and as wide as the data, so none starts dead.
+
+    Example:
+        >>> Morlet(12).size(inputs=8)
+        120
+    """
+
+    @property
+    def kind(self) -> int:
+        return MORLET
+
+    def size(self, inputs: int) -> int:
+        return super().size(inputs) + self.units
+
+    def start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        matrix = _through_rows(x, self.units, rng)
+        spread = (x @ matrix[:, :-1].T).std(axis=0)
+        return np.append(matrix, np.log(2 * np.maximum(spread, 0.1)))
+
+    def shrinkage(self, inputs: int) -> np.ndarray:
+        # With free scales, a unit would escape the penalty by narrowing as its weights shrink.
+        return np.append(super().shrinkage(inputs), np.full(self.units, 10.0))
+
+
+def _through_rows(x: np.ndarray, units: int, rng: np.random.Generator) -> np.ndarray:
+    """Random weights, each unit with the bias that makes its sum zero at one of the rows."""
+    weights = rng.normal(0, 1 / np.sqrt(x.shape[1]), (units, x.shape[1]))
+    return np.column_stack([weights, -(weights * x[rng.integers(len(x), size=units)]).sum(axis=1)])
+
+
+def make_plan(layers: tuple[Layer, ...], inputs: int) -> np.ndarray:
+    """The table from which kernels run these layers."""
+    plan, source, start = [], 0, 0
+    for layer in layers:
+        first, stop = source + inputs + 1, start + layer.size(inputs)
+        plan.append((layer.kind, source, first, first + layer.units, start, stop))
+        source, start, inputs = first, stop, layer.units
+    return np.array(plan, np.int64)
+
+
+def make_work(plan: np.ndarray, rows: int, dtype: np.dtype) -> np.ndarray:
+    """Room for a batch of `rows`, with the lines of ones in place."""
+    work = np.zeros((PLANES, plan[-1, LAST], rows), dtype)
+    work[VALUE, plan[:, FIRST] - 1] = 1
+    return work
+
+
+@kernel
+def _dense_forward(kind: int, value: np.ndarray) -> None:
+    if kind == TANH:
+        for i in range(len(value)):
+            value[i] = 1 - 2 / (1 + exp(2.0 * value[i]))
+    elif kind == LOGISTIC:
+        for i in range(len(value)):
+            value[i] = 1 / (1 + exp(-1.0 * value[i]))
+    elif kind == RELU:
+        for i in range(len(value)):
+            value[i] = 0 if value[i] < 0 else value[i]
+
+
+@kernel
+def _dense_backward(kind: int, value: np.ndarray, delta: np.ndarray) -> None:
+    if kind == TANH:
+        for i in range(len(value)):
+            delta[i] -= delta[i] * value[i] * value[i]
+    elif kind == LOGISTIC:
+        for i in range(len(value)):
+            delta[i] *= value[i] - value[i] * value[i]
+    elif kind == RELU:
+        for i in range(len(value)):
+            delta[i] = delta[i] if value[i] > 0 else 0
+
+
+@kernel
+def _morlet_forward(log_scales: np.ndarray, value: np.ndarray, argument: np.ndarray, slope: np.ndarray) -> None:
+    for unit in range(len(log_scales)):
+        narrowness = exp(-1.0 * log_scales[unit])
+        for row in range(value.shape[1]):
+            z = value[unit, row] * narrowness
+            cosine, sine = cos_sin(_MORLET_FREQUENCY * z)
+            envelope = exp(-0.5 * z * z)
+            far = abs(z) > _MORLET_SUPPORT
+            argument[unit, row] = z
+            value[unit, row] = 0.0 if far else cosine * envelope
+            slope[unit, row] = 0.0 if far else -(_MORLET_FREQUENCY * sine + z * cosine) * envelope
+
+
+@kernel
+def _morlet_backward(
+    log_scales: np.ndarray, delta: np.ndarray, argument: np.ndarray, slope: np.ndarray, gradient: np.ndarray
+) -> None:
+    for unit in range(len(log_scales)):
+        narrowness = exp(-1.0 * log_scales[unit])
+        total = 0.0
+        for row in range(delta.shape[1]):
+            by_argument = delta[unit, row] * slope[unit, row]
+            total -= by_argument * argument[unit, row]
+            delta[unit, row] = by_argument * narrowness
+        gradient[unit] = total
+
+
+@kernel
+def forward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray) -> None:
+    """From the inputs on the first lines of `work[VALUE]`, fill in every layer's lines."""
+    for layer in range(len(plan)):
+        kind, source, first, last = plan[layer, KIND], plan[layer, SOURCE], plan[layer, FIRST], plan[layer, LAST]
+        own = parameters[plan[layer, START] : plan[layer, STOP]]
+        count = (last - first) * (first - source)
+        value = work[VALUE, first:last]
+        np.dot(own[:count].reshape(last - first, first - source), work[VALUE, source:first], value)
+        if kind == MORLET:
+            _morlet_forward(own[count:], value, work[ARGUMENT, first:last], work[SLOPE, first:last])
+        else:
+            _dense_forward(kind, value.ravel())
+
+
+@kernel
+def backward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray, gradient: np.ndarray) -> None:
+    """After `forward`, carry derivatives by the outputs, in `work[DELTA]`, back to `gradient`, summed over rows."""
+    for layer in range(len(plan) - 1, -1, -1):
+        kind, source, first, last = plan[layer, KIND], plan[layer, SOURCE], plan[layer, FIRST], plan[layer, LAST]
+        own = parameters[plan[layer, START] : plan[layer, STOP]]
+        by_own = gradient[plan[layer, START] : plan[layer, STOP]]
+        count, shape = (last - first) * (first - source), (last - first, first - source)
+        delta = work[DELTA, first:last]
+        if kind == MORLET:
+            _morlet_backward(own[count:], delta, work[ARGUMENT, first:last], work[SLOPE, first:last], by_own[count:])
+        else:
+            _dense_backward(kind, work[VALUE, first:last].ravel(), delta.ravel())
+        np.dot(delta, work[VALUE, source:first].T, by_own[:count].reshape(shape))
+        if layer > 0:
+            np.dot(own[:count].reshape(shape).T, delta, work[DELTA, source:first])

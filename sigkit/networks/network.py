@@ -1,0 +1,189 @@
+"""A fitted network: plain data that predicts without scikit-learn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.compiled import kernel
+from ..core.errors import InputError, ShapeError
+from .layers import DELTA, FIRST, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
+from .losses import Loss, SquaredError, link
+
+TILE = 120  # rows worked on at once: few enough for the cache, and no power of two, whose lines would collide in it
+_WORK_PER_CALL = 2**29  # rows times parameters; a kernel returns this often so that Ctrl-C is heard
+
+
+def rows_per_call(parameters: int, batch: int = TILE) -> int:
+    """A whole number of batches that takes a kernel a fraction of a second."""
+    return batch * max(1, _WORK_PER_CALL // (batch * (parameters + 500)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each column's `centre` and `spread`: a network sees `(x - centre) / spread`, or zero where the spread is zero.
+
+    Example:
+        >>> x = np.array([[1.0, 7.0], [3.0, 7.0]])
+        >>> Scaling.of(x).apply(x).tolist()
+        [[-1.0, 0.0], [1.0, 0.0]]
+    """
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name in ("centre", "spread"):
+            object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
+        if self.centre.ndim != 1 or self.centre.shape != self.spread.shape:
+            raise ShapeError("a scaling takes one centre and one spread for each column")
+
+    @classmethod
+    def of(cls, x: np.ndarray, weights: np.ndarray | None = None) -> "Scaling":
+        """The mean and standard deviation of each column. One that varies only by rounding counts as constant."""
+        peak = np.abs(x).max(axis=0).astype(np.float64)
+        unit = x / np.where(peak > 0, peak, 1)  # so that squares neither overflow nor vanish
+        shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
+        centre = shares @ unit
+        varies = np.ptp(unit, axis=0) > 4 * np.finfo(x.dtype).eps
+        return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies)
+
+    @classmethod
+    def none(cls, columns: int) -> "Scaling":
+        """The scaling that changes nothing."""
+        return cls(np.zeros(columns), np.ones(columns))
+
+    @cached_property
+    def gain(self) -> np.ndarray:
+        return np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        """`x` as the network sees it."""
+        return ((x - self.centre) * self.gain).astype(x.dtype, order="C", copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers over one flat parameter vector, with the scaling of inputs and outputs. `sigkit.save` stores it.
+
+    Args:
+        layers: From the first hidden layer to the output layer.
+        parameters: Every layer's parameters in turn. The network computes in their precision.
+        inputs: Scales the rows on the way in.
+        outputs: Undone on the way out.
+        loss: What it is trained on, which decides whether predictions are values or probabilities.
+
+    Example:
+        >>> from sigkit.networks import Dense
+        >>> line = Network((Dense(1, "identity"),), np.array([2.0, 1.0]), Scaling.none(1), Scaling.none(1))
+        >>> line.predict([[0], [10]]).tolist()
+        [[1.0], [21.0]]
+    """
+
+    layers: tuple[Layer, ...]
+    parameters: np.ndarray
+    inputs: Scaling
+    outputs: Scaling
+    loss: Loss = SquaredError()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        # Kernels check no index, and these values may come from a file.
+        object.__setattr__(self, "layers", tuple(self.layers))
+        object.__setattr__(self, "parameters", np.array(_floats(self.parameters)))
+        if not self.layers or self.layers[-1].units != len(self.outputs.centre):
+            raise ShapeError(f"the last layer needs {len(self.outputs.centre)} units, one for each output")
+        if self.parameters.shape != (self.plan[-1, STOP],):
+            raise ShapeError(f"these layers take {self.plan[-1, STOP]} parameters, not {self.parameters.shape}")
+
+    @classmethod
+    def start(
+        cls,
+        layers: tuple[Layer, ...],
+        x: np.ndarray,
+        inputs: Scaling,
+        outputs: Scaling,
+        loss: Loss,
+        rng: np.random.Generator,
+    ) -> "Network":
+        """An untrained network, each layer set from what the layers before it make of some rows of `x`."""
+        seen = inputs.apply(x[rng.permutation(len(x))[: 4 * TILE]])
+        parts = []
+        for layer in layers:
+            parts.append(layer.start(seen, rng).astype(x.dtype))
+            seen = cls((layer,), parts[-1], Scaling.none(seen.shape[1]), Scaling.none(layer.units)).apply(seen)
+        return cls(layers, np.concatenate(parts), inputs, outputs, loss)
+
+    @cached_property
+    def plan(self) -> np.ndarray:
+        return make_plan(self.layers, len(self.inputs.centre))
+
+    def predict(self, x: ArrayLike) -> np.ndarray:
+        """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units."""
+        rows = _floats(x)
+        if rows.ndim != 2 or rows.shape[1] != len(self.inputs.centre):
+            raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
+        if not np.isfinite(rows).all():
+            row, column = np.argwhere(~np.isfinite(rows))[0]
+            raise InputError(f"row {row}, column {column} is {rows[row, column]}; remove or fill in such values")
+        step = rows_per_call(len(self.parameters))
+        return np.concatenate([self.apply(rows[at : at + step]) for at in range(0, max(len(rows), 1), step)])
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        """`predict` for a 2-D float array that is known to be finite."""
+        inputs, outputs = self.inputs, self.outputs
+        if x.shape[1] != len(inputs.centre):
+            raise ShapeError(f"the network takes {len(inputs.centre)} values a row, not {x.shape[1]}")
+        y = np.empty((len(x), len(outputs.centre)))
+        # The copy gives the kernel one type of array, whatever the caller's layout and flags.
+        rows = x.astype(np.float64, order="C")
+        _predict(
+            self.plan,
+            self.parameters,
+            self.loss.kind,
+            inputs.centre,
+            inputs.gain,
+            outputs.centre,
+            outputs.spread,
+            rows,
+            y,
+        )
+        return y.astype(np.float32) if x.dtype == np.float32 else y
+
+
+def _floats(values: ArrayLike) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"a network takes real numbers, not {array.dtype}")
+    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+
+
+@kernel
+def _predict(
+    plan: np.ndarray,
+    parameters: np.ndarray,
+    loss: int,
+    centre: np.ndarray,
+    gain: np.ndarray,
+    offset: np.ndarray,
+    spread: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+) -> None:
+    first, last = plan[-1, FIRST], plan[-1, LAST]
+    width = max(1, min(TILE, len(x)))
+    work = np.empty((PLANES, last, width), parameters.dtype)  # its own, so that threads can share a network
+    for line in range(first):
+        for row in range(width):
+            work[VALUE, line, row] = 1
+    value = work[VALUE, first:last]
+    for at in range(0, len(x), width):
+        rows, results = x[at : at + width], y[at : at + width]
+        for row in range(len(rows)):
+            for k in range(len(centre)):
+                work[VALUE, k, row] = (rows[row, k] - centre[k]) * gain[k]
+        forward(plan, parameters, work)
+        link(loss, value, work[DELTA, 0])
+        for row in range(len(rows)):
+            for k in range(len(offset)):
+                results[row, k] = offset[k] + spread[k] * value[k, row]

@@ -1,0 +1,216 @@
+"""A network and its training rows as a function of the parameter vector: all that a trainer sees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.checks import fits_in_memory
+from ..core.compiled import kernel
+from ..core.errors import ShapeError
+from .layers import DELTA, FIRST, LAST, PLANES, VALUE, backward, forward, make_work
+from .losses import link, measure
+from .network import TILE, Network, Scaling, rows_per_call
+
+# What a sweep does with each batch's gradient. A new mini-batch rule is one more branch in `_update`.
+MEASURE, ACCUMULATE, MOMENTUM, ADAM = range(4)
+_NEGLIGIBLE = 1e-18  # what decays below this becomes zero, since denormal numbers are slow
+_JACOBIAN_ENTRIES = 2**20
+
+
+class Problem:
+    """The weighted mean loss over the rows, plus `penalty / 2` times the sum of squared weights.
+
+    It owns work arrays, so each thread needs its own.
+
+    Args:
+        network: Gives the layers, the loss, the scalings and the precision.
+        x: `(rows, inputs)`, in its own units.
+        targets: `(rows, outputs)`, in their own units.
+        weights: One for each row; only their ratios matter.
+        penalty: The strength of the weight penalty.
+
+    Example:
+        >>> from sigkit.networks import Dense
+        >>> line = Network((Dense(1, "identity"),), np.zeros(2), Scaling.none(1), Scaling.none(1))
+        >>> Problem(line, np.array([[3.0]]), np.array([[2.0]])).gradient(line.parameters)
+        (2.0, array([-6., -2.]))
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        x: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray | None = None,
+        penalty: float = 0.0,
+    ) -> None:
+        weights = np.ones(len(x)) if weights is None else weights
+        self.rows, self.size, self.outputs = len(x), len(network.parameters), network.layers[-1].units
+        widths = [len(network.inputs.centre), *(layer.units for layer in network.layers)]
+        shapes = (self.rows, widths[0]), (self.rows, self.outputs), (self.rows,)
+        if not self.rows or (x.shape, targets.shape, weights.shape) != shapes:
+            raise ShapeError(f"rows, targets and weights must be non-empty, of the shapes {shapes}")
+        self.network, self.dtype = network, network.parameters.dtype
+        self.x = network.inputs.apply(x).astype(self.dtype, copy=False)
+        self.targets = network.outputs.apply(targets).astype(self.dtype, copy=False)
+        self.weights = (weights / weights.mean()).astype(self.dtype)
+        shares = [layer.shrinkage(inputs) for layer, inputs in zip(network.layers, widths, strict=False)]
+        self.decay = (penalty * np.concatenate(shares)).astype(self.dtype)
+        self._in_order = np.arange(self.rows)
+        self._work: dict[int, tuple[np.ndarray, ...]] = {}
+
+    def value(self, parameters: np.ndarray) -> float:
+        """The objective."""
+        return self.sweep(parameters, MEASURE, np.empty((0, self.size), self.dtype))
+
+    def gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The objective and its gradient."""
+        total = np.zeros((1, self.size), self.dtype)
+        value = self.sweep(parameters, ACCUMULATE, total)
+        return value, total[0] * (min(TILE, self.rows) / self.rows) + self.decay * parameters
+
+    def sweep(
+        self,
+        parameters: np.ndarray,
+        rule: int,
+        state: np.ndarray,
+        settings: np.ndarray | None = None,
+        order: np.ndarray | None = None,
+        batch: int = TILE,
+    ) -> float:
+        """Pass over the rows in `order`, applying `rule` after each batch, and return the objective met on the way.
+
+        `state` holds the rule's vectors, `(count, size)`, and `settings` its numbers.
+        """
+        if parameters.shape != (self.size,):
+            raise ShapeError(f"this network takes {self.size} parameters, not {parameters.shape}")
+        parameters = np.ascontiguousarray(parameters, self.dtype)
+        order = self._in_order if order is None else order
+        settings = np.empty(0) if settings is None else settings
+        batch = min(batch, self.rows)
+        fixed = self.network.plan, self.network.loss.kind, self.x, self.targets, self.weights, self.decay
+        total, step = 0.0, rows_per_call(self.size, batch)
+        for at in range(0, self.rows, step):
+            total += _sweep(*fixed, order[at : at + step], parameters, rule, settings, state, *self._room(batch))
+        return total / self.rows + 0.5 * _weighted_squares(self.decay, parameters)
+
+    def jacobians(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
+        """Slabs `(rows * outputs, size)` of `J`, such that `JᵀJ` is the Gauss–Newton Hessian of the mean loss.
+
+        For squared error, `J` is the derivative of the scaled outputs, times the root of each row's share.
+        """
+        network = self.network
+        unscaled = Scaling.none(self.x.shape[1]), Scaling.none(self.outputs)
+        bare = Network(network.layers, parameters.astype(self.dtype), *unscaled, network.loss)
+        step = max(1, _JACOBIAN_ENTRIES // (self.size * self.outputs))
+        for at in range(0, self.rows, step):
+            x, shares = self.x[at : at + step], self.weights[at : at + step] / self.rows
+            seeds = network.loss.curvature_root(bare.apply(x)) * np.sqrt(shares)[:, None, None]
+            slab = np.empty((len(x), self.outputs, self.size), self.dtype)
+            _jacobian(network.plan, bare.parameters, x, np.ascontiguousarray(seeds, self.dtype), self._room(1)[0], slab)
+            yield slab.reshape(-1, self.size)
+
+    def _room(self, batch: int) -> tuple[np.ndarray, ...]:
+        """The work array, a batch's targets and weights, and its gradient."""
+        if batch not in self._work:
+            plan = self.network.plan
+            size = PLANES * int(plan[-1, LAST]) * batch * self.dtype.itemsize
+            fits_in_memory(f"a batch of {batch:,} rows", size, "use smaller batches")
+            shapes = (self.targets.shape[1], batch), batch, self.size
+            self._work[batch] = make_work(plan, batch, self.dtype), *(np.zeros(shape, self.dtype) for shape in shapes)
+        return self._work[batch]
+
+
+@kernel
+def _weighted_squares(weights: np.ndarray, values: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += weights[i] * values[i] * values[i]
+    return total
+
+
+@kernel
+def _flushed(value: float) -> float:
+    return 0.0 if abs(value) < _NEGLIGIBLE else value
+
+
+@kernel
+def _update(
+    rule: int, settings: np.ndarray, state: np.ndarray, decay: np.ndarray, gradient: np.ndarray, parameters: np.ndarray
+) -> None:
+    if rule == ACCUMULATE:
+        for i in range(len(parameters)):
+            state[0, i] += gradient[i]
+    elif rule == MOMENTUM:
+        rate, momentum, change = settings[0], settings[1], state[0]
+        for i in range(len(parameters)):
+            change[i] = _flushed(momentum * change[i] - rate * (gradient[i] + decay[i] * parameters[i]))
+            parameters[i] = _flushed(parameters[i] + change[i])
+    elif rule == ADAM:
+        settings[3] += 1
+        beta1, beta2, steps, mean, power = settings[1], settings[2], settings[3], state[0], state[1]
+        rate = settings[0] * np.sqrt(1 - beta2**steps) / (1 - beta1**steps)
+        for i in range(len(parameters)):
+            slope = gradient[i] + decay[i] * parameters[i]
+            mean[i] = _flushed(beta1 * mean[i] + (1 - beta1) * slope)
+            power[i] = beta2 * power[i] + (1 - beta2) * (slope * slope + 1e-16)
+        for i in range(len(parameters)):
+            # A step's length needs few digits, and single-precision roots and quotients are several times cheaper.
+            parameters[i] = _flushed(parameters[i] - rate * (np.float32(mean[i]) / np.sqrt(np.float32(power[i]))))
+
+
+@kernel
+def _sweep(
+    plan: np.ndarray,
+    loss: int,
+    x: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    decay: np.ndarray,
+    order: np.ndarray,
+    parameters: np.ndarray,
+    rule: int,
+    settings: np.ndarray,
+    state: np.ndarray,
+    work: np.ndarray,
+    wanted: np.ndarray,
+    shares: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    batch, first, last = len(shares), plan[-1, FIRST], plan[-1, LAST]
+    value, delta, spare = work[VALUE, first:last], work[DELTA, first:last], work[DELTA, 0]
+    total = 0.0
+    for at in range(0, len(order), batch):
+        count = min(batch, len(order) - at)
+        for row in range(count):
+            pick = np.uint64(order[at + row])
+            shares[row] = weights[pick] / batch
+            for k in range(x.shape[1]):
+                work[VALUE, k, row] = x[pick, k]
+            for k in range(targets.shape[1]):
+                wanted[k, row] = targets[pick, k]
+        for row in range(count, batch):  # a short last batch keeps earlier rows, at no weight
+            shares[row] = 0
+        forward(plan, parameters, work)
+        link(loss, value, spare)
+        total += batch * measure(loss, value, wanted, shares, delta)
+        if rule != MEASURE:
+            backward(plan, parameters, work, gradient)
+            _update(rule, settings, state, decay, gradient, parameters)
+    return total
+
+
+@kernel
+def _jacobian(
+    plan: np.ndarray, parameters: np.ndarray, x: np.ndarray, seeds: np.ndarray, work: np.ndarray, slab: np.ndarray
+) -> None:
+    """A row of the Jacobian is the gradient of a batch of one row, seeded with one combination of outputs."""
+    first = plan[-1, FIRST]
+    for row in range(len(x)):
+        for k in range(x.shape[1]):
+            work[VALUE, k, 0] = x[row, k]
+        forward(plan, parameters, work)
+        for output in range(seeds.shape[1]):
+            for k in range(seeds.shape[2]):
+                work[DELTA, first + k, 0] = seeds[row, output, k]
+            backward(plan, parameters, work, slab[row, output])

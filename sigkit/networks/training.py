@@ -1,0 +1,59 @@
+"""The one training loop: history, early stopping and the watch for divergence."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.errors import DivergenceError
+from .network import Network
+from .problem import Problem
+from .trainers import Trainer
+
+_BLOWN_UP = 1e6  # scaled targets start with an objective near one
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What happened in training.
+
+    Args:
+        loss: The objective in each epoch; for mini-batch trainers, its mean over the epoch.
+        validation_loss: The mean loss on the held-out rows after each epoch; empty without early stopping.
+        best_epoch: The index of the epoch whose parameters were kept.
+    """
+
+    loss: np.ndarray
+    validation_loss: np.ndarray
+    best_epoch: int
+
+
+def train(
+    problem: Problem,
+    trainer: Trainer,
+    max_epochs: int,
+    rng: np.random.Generator,
+    validation: Problem | None = None,
+    patience: int = 20,
+) -> tuple[Network, History]:
+    """Train a copy of the problem's network.
+
+    With a `validation` problem, stop once its objective has not fallen for `patience` epochs, and keep the best epoch.
+    """
+    kept = parameters = problem.network.parameters.copy()
+    losses: list[float] = []
+    held_out: list[float] = []
+    best = 0
+    for epoch, loss in enumerate(trainer.epochs(problem, parameters, max_epochs, rng)):
+        losses.append(loss)
+        if not math.isfinite(loss) or loss > _BLOWN_UP * (1 + (losses[0] if epoch else 0)):
+            raise DivergenceError(f"training with {trainer} diverged in epoch {epoch + 1}; lower its rate")
+        if validation is None:
+            best = epoch
+            continue
+        held_out.append(validation.value(parameters))
+        if held_out[-1] <= held_out[best]:
+            best, kept = epoch, parameters.copy()
+        elif epoch - best >= patience:
+            break
+    return replace(problem.network, parameters=kept), History(np.array(losses), np.array(held_out), best)
