@@ -1,0 +1,114 @@
+"""The two arrays that hold an adaptive filter, and the compiled pieces that every rule shares.
+
+Each array passed to a kernel costs as much as several samples do, so all state lies in two:
+
+    memory     weights, oldest tap first | the rule's own values | delay line | one x, d, y and e
+    registers  float64 scalars, at the indices below
+
+The delay line is linear and its channels are interleaved, so the input of one output sample
+is a contiguous window. Inner loops index through `unsigned`, which lets them vectorise.
+"""
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from ..core.compiled import kernel
+
+# Registers that follow from the recipe. FLOOR is the least power that is not silence, and 1 / FLOOR the greatest.
+SIZE, CHANNELS, OWN, LINE, FLOOR, FROZEN, SETTINGS = range(7)
+# Registers that change as samples go by. Those from SETTINGS and from RUNNING on are the rule's own.
+CURSOR, PEAK, RUNNING = range(16, 19)
+REGISTERS = 32
+
+ACCEPTED, REFUSED, DIVERGED = range(3)
+
+LOOK_BACK = 3  # samples kept beyond the taps
+
+#: Weights are stale when the output has this many times the greatest power that `d` has had.
+#: They were then fitted to noise while the reference was all but silent, as in a fade-in.
+STALE = 16.0
+
+
+@kernel
+def power(value: complex) -> float:
+    """`|value|²` in float64."""
+    wide = value * np.float64(1)
+    return (wide * wide.conjugate()).real
+
+
+@kernel
+def _out_of_range(values: np.ndarray, limit: float) -> int:
+    count = 0
+    for i in range(values.size):
+        count += not power(values[i]) < limit
+    return count
+
+
+@kernel
+def _overtakes(output: np.ndarray, signal: np.ndarray) -> bool:
+    """Whether writing `output` would spoil samples of `signal` that are still to be read."""
+    return signal.ctypes.data < output.ctypes.data < signal.ctypes.data + unsigned(signal.nbytes)
+
+
+@kernel
+def refuses(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, registers: np.ndarray) -> bool:
+    """Whether a chunk cannot be processed as it is. A rule asks before it changes anything."""
+    limit = 1 / registers[FLOOR]
+    overlap = _overtakes(y, x) | _overtakes(y, d) | _overtakes(e, x) | _overtakes(e, d)
+    return overlap | (_out_of_range(x, limit) + _out_of_range(d, limit) > 0)
+
+
+@kernel
+def copy(source: np.ndarray, start: int, target: np.ndarray, to: int, count: int) -> None:
+    for i in range(count):
+        target[unsigned(to + i)] = source[unsigned(start + i)]
+
+
+@kernel
+def clear(values: np.ndarray, start: int, count: int) -> None:
+    for i in range(count):
+        values[unsigned(start + i)] = 0
+
+
+@kernel
+def feed(x: np.ndarray, done: int, memory: np.ndarray, registers: np.ndarray) -> tuple[int, int]:
+    """Append as many samples of `x` from `done` on as the delay line has room for.
+
+    Returns where the window of the first one starts in `memory`, and how many were taken.
+    """
+    size, channels, cursor = int(registers[SIZE]), int(registers[CHANNELS]), int(registers[CURSOR])
+    end, floor = memory.size - 4, registers[FLOOR]
+    if cursor == end:
+        history = size + LOOK_BACK * channels
+        cursor = int(registers[LINE]) + history
+        copy(memory, end - history, memory, cursor - history, history)
+    count = min(x.size - done * channels, end - cursor)
+    for i in range(count):
+        value = x[unsigned(done * channels + i)]
+        memory[unsigned(cursor + i)] = value if power(value) > floor else x.dtype.type(0)  # no denormals
+    registers[CURSOR] = cursor + count
+    return cursor + channels - size, count // channels
+
+
+@kernel
+def output(memory: np.ndarray, window: int, size: int) -> complex:
+    """The first `size` weights applied to the samples from `window` on."""
+    total = memory.dtype.type(0)
+    for i in range(size):
+        total += memory[i] * memory[unsigned(window + i)]
+    return total
+
+
+@kernel
+def past_output(memory: np.ndarray, registers: np.ndarray) -> complex:
+    """The part of the next output that comes from samples already in the delay line."""
+    older = int(registers[SIZE] - registers[CHANNELS])
+    return output(memory, int(registers[CURSOR]) - older, older)
+
+
+@kernel
+def one_sample(x: complex, d: complex, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Scalars as the x, d, y and e of a rule's kernel. `e` stays NaN unless the sample is accepted."""
+    at = memory.size - 4
+    memory[at], memory[at + 1], memory[at + 3] = x, d, np.nan
+    return memory[at : at + 1], memory[at + 1 : at + 2], memory[at + 2 : at + 3], memory[at + 3 :]
