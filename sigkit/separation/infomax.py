@@ -1,0 +1,83 @@
+"""The extended infomax objective, which every ICA solver minimises.
+
+For whitened data `z` and an unmixing matrix `W` with rows of unit length, the sources `y = W z` have
+unit variance, and their mutual information is, up to a constant,
+
+    loss = -log |det W| + sum_i sign_i mean(G(y_i)),    G(y) = sqrt(y² + knee²).
+
+`sign_i` is +1 for a peaky (super-Gaussian) source and -1 for a flat (sub-Gaussian) one. `G` has the
+shape of the usual `log cosh`, but needs only a square root, which vectorises.
+"""
+
+import numpy as np
+
+from ..core.compiled import kernel
+
+_KNEE = 0.5  # in standard deviations: G is a parabola within it and |y| beyond
+_TILE = 512  # samples; a tile's sources stay in the first-level cache
+
+
+@kernel
+def _moments(z: np.ndarray, unmixing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sums over the samples of `G(y)`, `G''(y)` and `G'(y) zᵀ`, in one pass."""
+    count, sources = z.shape
+    contrast, curvature = np.zeros(sources), np.zeros(sources)
+    cross, part = np.zeros((sources, sources)), np.zeros((sources, sources))
+    scratch = np.zeros(sources * _TILE)
+    for start in range(0, count, _TILE):
+        tile = z[start : start + _TILE]
+        y = scratch[: tile.size].reshape(sources, len(tile))
+        np.dot(unmixing, tile.T, y)
+        for i in range(sources):
+            row, roots, cubes = y[i], 0.0, 0.0
+            for t in range(len(row)):
+                root = np.sqrt(row[t] * row[t] + _KNEE * _KNEE)
+                inverse = 1.0 / root
+                row[t] *= inverse
+                roots += root
+                cubes += inverse * inverse * inverse
+            contrast[i] += roots
+            curvature[i] += _KNEE * _KNEE * cubes
+        np.dot(y, tile, part)
+        for i in range(sources):
+            for j in range(sources):
+                cross[i, j] += part[i, j]
+    return contrast, curvature, cross
+
+
+class Point:
+    """The objective at one unmixing matrix, for whitened samples `z` of shape `(n, sources)`.
+
+    Attributes:
+        unmixing: The matrix, with its rows scaled to unit length.
+        peakiness: `mean(G''(y) - y G'(y))` for each source; zero if it is Gaussian.
+        signs: The kind of each source. It changes from the `signs` given only when the evidence
+            exceeds sampling error, so that Gaussian noise does not switch for ever.
+        gradient: The loss's derivative with respect to `E` in the step `W + E W`.
+    """
+
+    def __init__(self, z: np.ndarray, unmixing: np.ndarray, signs: np.ndarray | None = None) -> None:
+        self.z = z
+        self.unmixing = np.ascontiguousarray(unmixing / np.linalg.norm(unmixing, axis=1, keepdims=True))
+        self._contrast, curvature, cross = (total / len(z) for total in _moments(z, self.unmixing))
+        self._log_volume = np.linalg.slogdet(self.unmixing)[1]
+        scores = cross @ self.unmixing.T
+        self.peakiness = curvature - scores.diagonal()
+        self.signs = np.where(self.peakiness < 0, -1.0, 1.0)
+        if signs is not None:
+            self.signs = np.where(np.abs(self.peakiness) * np.sqrt(len(z)) > 1, self.signs, signs)
+        scores *= self.signs[:, None]
+        self.covariance = self.unmixing @ self.unmixing.T
+        # The second term comes from rescaling each row to unit length after the step.
+        self.gradient = scores + (1 - scores.diagonal())[:, None] * self.covariance - np.eye(len(scores))
+
+    def loss(self, signs: np.ndarray) -> float:
+        """The objective for sources of the kinds `signs`; only losses for equal signs can be compared."""
+        return float(signs @ self._contrast - self._log_volume)
+
+    def improves_on(self, other: "Point") -> bool:
+        return self.loss(other.signs) < other.loss(other.signs)
+
+    def moved(self, step: np.ndarray) -> "Point":
+        """The objective at `W + step W`."""
+        return Point(self.z, self.unmixing + step @ self.unmixing, self.signs)

@@ -1,0 +1,101 @@
+"""Ways to minimise the infomax objective.
+
+A solver takes a starting `Point` and a random state, and yields a point after each iteration until
+it can do no better. The caller decides when to stop. To add one, list it in `SOLVERS`.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .infomax import Point
+
+Solver = Callable[[Point, np.random.RandomState], Iterator[Point]]
+
+_HALVINGS = 20
+_MEMORY = 7  # steps that the quasi-Newton correction remembers
+_LEAST_CURVATURE = 0.005  # between two Gaussian sources there is none
+_FIRST_BATCH, _BATCH_RATE = 256, 0.3
+
+
+def _line_search(point: Point, direction: np.ndarray, rate: float) -> tuple[Point, float] | None:
+    """The first point that improves on `point` as `rate` is halved, and that rate."""
+    rate = min(rate, 1 / np.abs(direction).max())  # a longer step would turn one source into another
+    for _ in range(_HALVINGS):
+        trial = point.moved(rate * direction)
+        if trial.improves_on(point):
+            return trial, rate
+        rate /= 2
+    return None
+
+
+def _descend(point: Point, direction: Callable[[Point], np.ndarray]) -> Iterator[Point]:
+    rate = 1.0
+    while found := _line_search(point, direction(point), 1.3 * rate):
+        point, rate = found
+        yield point
+
+
+def gradient(point: Point, random: np.random.RandomState) -> Iterator[Point]:
+    """Steepest descent in the entries of `W`."""
+    return _descend(point, lambda at: -at.gradient @ np.linalg.inv(at.covariance))
+
+
+def natural(point: Point, random: np.random.RandomState) -> Iterator[Point]:
+    """Amari's natural gradient: the plain one times `WᵀW`, which needs no inverse."""
+    return _descend(point, lambda at: -at.gradient)
+
+
+def stochastic(point: Point, random: np.random.RandomState) -> Iterator[Point]:
+    """Natural-gradient steps on shuffled batches, which grow whenever their noise stops progress."""
+    z, batch = point.z, _FIRST_BATCH
+    while 2 * batch <= len(z):
+        unmixing = point.unmixing
+        for samples in np.array_split(z[random.permutation(len(z))], len(z) // batch):
+            local = Point(samples, unmixing, point.signs)
+            unmixing = local.unmixing - _BATCH_RATE * local.gradient @ local.unmixing
+        trial = Point(z, unmixing, point.signs)
+        if trial.improves_on(point):
+            point = trial
+        else:
+            batch *= 2
+        yield point
+    yield from natural(point, random)
+
+
+def newton(point: Point, random: np.random.RandomState) -> Iterator[Point]:
+    """Newton's method with the Hessian that independent sources would have, corrected by L-BFGS."""
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
+    while True:
+        direction = -_divide_by_hessian(point, memory)
+        found = _line_search(point, direction, 1.0)
+        if found is None:
+            if not memory:
+                return
+            memory.clear()
+            continue
+        reached, rate = found
+        step, change = rate * direction, reached.gradient - point.gradient
+        if np.array_equal(reached.signs, point.signs) and np.vdot(step, change) > 0:
+            memory.append((step, change))
+        else:
+            memory.clear()
+        point = reached
+        yield point
+
+
+def _divide_by_hessian(point: Point, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    result, weights = point.gradient, []
+    for step, change in reversed(memory):
+        weights.append(np.vdot(step, result) / np.vdot(step, change))
+        result = result - weights[-1] * change
+    # Entries (i, j) and (j, i) couple only with each other, through [[h_i, 1], [1, h_j]].
+    h = 1 + np.maximum(point.signs * point.peakiness, _LEAST_CURVATURE)
+    result = (h * result - result.T) / (np.outer(h, h) - 1)
+    for (step, change), weight in zip(memory, reversed(weights), strict=True):
+        result = result + (weight - np.vdot(change, result) / np.vdot(step, change)) * step
+    return result
+
+
+SOLVERS: dict[str, Solver] = {"newton": newton, "natural": natural, "gradient": gradient, "stochastic": stochastic}

@@ -1,0 +1,50 @@
+"""Removing the mean and the correlation of channels, and finding how many of them are independent."""
+
+import numpy as np
+
+from ..core.compiled import kernel
+from ..core.errors import InputError
+
+_LEAST_POWER = 1e-11  # of a standardised channel; 110 dB down is rounding, not a source
+_INTEGER_ROUNDING = 0.25  # the most variance that rounding to whole numbers can add
+_COARSEST_ROUNDING = 1e-4  # of a channel's power; in coarser integers the steps are the signal
+
+
+@kernel
+def centre(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`x` less its mean, in float64, and that mean. A constant channel becomes exactly zero."""
+    count, channels = x.shape
+    mean, centred = np.zeros(channels), np.empty((count, channels))
+    for t in range(count):
+        for c in range(channels):
+            mean[c] += np.float64(x[t, c]) - x[0, c]
+    for c in range(channels):
+        mean[c] = x[0, c] + mean[c] / count
+    for t in range(count):
+        for c in range(channels):
+            centred[t, c] = x[t, c] - mean[c]
+    return centred, mean
+
+
+def whitening(centred: np.ndarray, mean: np.ndarray, stored: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+    """The `(rank, channels)` matrix that whitens, strongest direction first, and the one that undoes it.
+
+    Channels are standardised first, so their units do not matter. Directions that hold only the
+    rounding of the dtype that the samples were `stored` in are left out.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        covariance = centred.T @ centred / len(centred)
+    if not np.isfinite(covariance).all():
+        raise InputError("the signal is too large to square; scale it down")
+    spread = np.sqrt(covariance.diagonal())
+    gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+    powers, directions = np.linalg.eigh(gain[:, None] * covariance * gain)
+    if stored.kind == "f":
+        rounding = float(np.finfo(stored).eps) ** 2 * (1 + (mean * gain) ** 2)
+    else:
+        rounding = np.minimum(_INTEGER_ROUNDING * gain**2, _COARSEST_ROUNDING)
+    kept = np.flatnonzero(powers > _LEAST_POWER + rounding @ directions**2)[::-1]
+    if not len(kept):
+        raise InputError("every channel is constant, so there is nothing to separate; check the sensors")
+    directions, amplitudes = directions[:, kept], np.sqrt(powers[kept])
+    return (directions / amplitudes).T * gain, spread[:, None] * directions * amplitudes
