@@ -1,0 +1,170 @@
+"""Instantaneous amplitude and frequency, and the Hilbert spectrum of a signal's IMFs."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import scipy.fft
+from numpy.typing import ArrayLike
+
+from ..core.checks import fits_in_memory, number, whole_number
+from ..core.compiled import kernel
+from ..core.errors import InputError, ShapeError
+from ..core.segments import Analysis, SegmentBlock
+from ..core.signals import as_rows, as_signal
+from ..core.spec import Spec
+from .emd import EMD
+
+MAX_BINS = 2**16
+_ORDER = 6  # of the predictor that continues a signal: enough for a tone that drifts
+_FITTED_CROSSINGS, _LEAST_FITTED = 8, 32  # it is fitted to the last four cycles, and to no fewer samples
+
+
+def instantaneous(x: ArrayLike, *, fs: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The amplitude and frequency, sample by sample, of oscillations about zero such as IMFs.
+
+    Each is continued past its ends by linear prediction before the Hilbert transform, so
+    that the ends do not ring.
+
+    Args:
+        x: `(n,)`, `(n, imfs)` or `(n, channels, imfs)`.
+        fs: Sample rate in Hz.
+
+    Returns:
+        Amplitude and frequency, both shaped like `x`. Frequency lies from zero to Nyquist, in Hz, or
+        in cycles a sample without `fs`.
+
+    Example:
+        >>> amplitude, frequency = instantaneous(3 * np.cos(2 * np.pi * 50.3 * np.arange(1000) / 1000), fs=1000)
+        >>> amplitude[[0, 500, -1]].round(1), frequency[[0, 500, -1]].round(1)
+        (array([3., 3., 3.]), array([50.3, 50.3, 50.3]))
+    """
+    rate = 1.0 if fs is None else number("the sample rate fs", fs, above=0)
+    rows = as_rows(x)
+    if not rows.size or rows.dtype.kind == "c":
+        raise ShapeError(f"instantaneous needs real samples, not {rows.dtype} of shape {rows.shape}")
+    columns = as_signal(rows.reshape(len(rows), -1))
+    fits_in_memory("instantaneous", 2 * columns.nbytes + 128 * len(rows), "analyse the signal in parts")
+    amplitude, frequency = np.zeros_like(columns), np.zeros_like(columns)
+    for k, column in enumerate(columns.T):
+        amplitude[:, k], cycles = _demodulate(column)
+        frequency[:, k] = rate * cycles
+    return amplitude.reshape(rows.shape), frequency.reshape(rows.shape)
+
+
+def _demodulate(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Amplitude, and frequency in cycles a sample, of one oscillation."""
+    size, peak = len(x), float(np.abs(x).max())
+    if not peak:
+        return np.zeros(size), np.zeros(size)
+    total = scipy.fft.next_fast_len(size + size // 2 + 4 * _LEAST_FITTED, real=True)
+    start = (total - size) // 2
+    extended = np.zeros(total)
+    extended[start : start + size] = x / peak
+    _continue(extended[start:], size)
+    head = extended[start + size - 1 :: -1].copy()
+    _continue(head, size)
+    extended[:start] = head[size:][::-1]
+    # irfft drops the imaginary parts at zero and Nyquist, as the Hilbert transform must.
+    quadrature = scipy.fft.irfft(-1j * scipy.fft.rfft(extended), total)
+    kept = slice(start - 1, start + size + 1)
+    analytic = extended[kept] + 1j * quadrature[kept]
+    steps = np.angle(analytic[1:] * analytic[:-1].conj()) / (2 * np.pi)
+    steps[steps < -0.25] += 1  # a step just beyond Nyquist wraps round
+    return peak * np.abs(analytic[1:-1]), np.clip((steps[1:] + steps[:-1]) / 2, 0, 0.5)
+
+
+@kernel
+def _continue(x: np.ndarray, size: int) -> None:
+    """Fill `x[size:]` with a fading prediction from the samples before, by Burg's method, which is stable."""
+    first, crossings = size - 1, 0
+    while first > 0 and (crossings < _FITTED_CROSSINGS or size - first < _LEAST_FITTED):
+        crossings += (x[first] > 0) != (x[first - 1] > 0)
+        first -= 1
+    forward, backward = x[first:size].copy(), x[first:size].copy()
+    weights, order, floor = np.zeros(_ORDER + 1), 0, 0.0
+    weights[0] = 1.0
+    while order < _ORDER:
+        pairs, product, power = len(forward) - order - 1, 0.0, 0.0
+        for i in range(pairs):
+            product += forward[i + 1] * backward[i]
+            power += forward[i + 1] ** 2 + backward[i] ** 2
+        floor = max(floor, 1e-12 * power)  # further terms would model rounding
+        if power <= floor:
+            break
+        reflection = -2 * product / power
+        for i in range(pairs):
+            forward[i], backward[i] = forward[i + 1] + reflection * backward[i], backward[i] + reflection * forward[i + 1]
+        order += 1
+        for i in range(order // 2 + 1):
+            low, high = weights[i], weights[order - i]
+            weights[i], weights[order - i] = low + reflection * high, high + reflection * low
+    for t in range(size, len(x)):
+        predicted = 0.0
+        for lag in range(1, order + 1):
+            predicted -= weights[lag] * x[t - lag]
+        x[t] = predicted if abs(predicted) > 1e-100 else 0.0  # denormal numbers are slow
+    for t in range(size, len(x)):
+        gone = (t - size) / (len(x) - size)
+        x[t] *= 1 - gone * gone * (3 - 2 * gone)
+
+
+@dataclass(frozen=True)
+class HilbertSpectrum(SegmentBlock):
+    """Amplitude against time and frequency, from the instantaneous frequencies of a signal's IMFs.
+
+    `(n,)` gives `(n, bins)`, and `(n, channels)` gives `(n, channels, bins)`. A unit sine reads 1
+    in the nearest bin, IMFs that meet in a bin add in power, and the residue is left out. The mean
+    over time is the marginal spectrum. It takes the signal itself, not its IMFs, and a whole segment of it.
+
+    Args:
+        bins: Number of frequencies, evenly spaced from zero to `highest` inclusive.
+        highest: The last frequency, in Hz; Nyquist by default. What lies above its bin is left out.
+        emd: The decomposition.
+
+    Example:
+        >>> x = 2 * np.sin(2 * np.pi * 30 * np.arange(1000) / 1000)
+        >>> block = HilbertSpectrum(bins=6, highest=50)
+        >>> block.describe(x, fs=1000).frequencies, block.run(x, fs=1000)[500].round(1)
+        ((0.0, 10.0, 20.0, 30.0, 40.0, 50.0), array([0., 0., 0., 2., 0., 0.]))
+    """
+
+    bins: int = 129
+    highest: float | None = None
+    emd: EMD = field(default_factory=EMD)
+
+    keeps_time: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._set(
+            bins=whole_number("bins", self.bins, 2, MAX_BINS),
+            highest=None if self.highest is None else number("highest", self.highest, above=0),
+        )
+        if not isinstance(self.emd, EMD):
+            raise InputError(f"emd must be a block such as EMD(sifts=10), not {self.emd!r}")
+
+    def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
+        if self.highest is None:
+            rate = signal.rate or float(1 / signal.step)
+            highest = rate / 2
+        else:
+            rate = signal.require_rate(self)
+            highest = number("highest", self.highest, most=rate / 2)
+        bins_a_cycle = (self.bins - 1) * rate / highest
+        decompose = self.emd.plan(signal, size)[1]
+
+        def analyse(segments: np.ndarray) -> np.ndarray:
+            needed = 2 * segments.nbytes * self.bins
+            fits_in_memory("HilbertSpectrum", needed, "put Frame(size) in front, or lower bins")
+            spectra = np.zeros((len(segments), size, self.bins), signal.dtype)
+            for modes, spectrum in zip(decompose(segments), spectra, strict=True):
+                for imf in modes.T[:-1]:
+                    amplitude, cycles = _demodulate(imf)
+                    nearest = np.rint(cycles * bins_a_cycle)
+                    rows = np.flatnonzero(nearest < self.bins)
+                    cells = rows, nearest[rows].astype(np.intp)
+                    spectrum[cells] = np.hypot(spectrum[cells], amplitude[rows])
+            return spectra
+
+        frequencies = tuple(np.linspace(0, highest, self.bins).tolist())
+        return signal.with_axis(self.bins, frequencies=frequencies), analyse
