@@ -1,0 +1,2 @@
+from .bands import BandPass as BandPass
+from .bands import Envelope as Envelope

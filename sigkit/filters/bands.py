@@ -1,0 +1,132 @@
+"""One band of a signal, and its envelope."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..core import Block, InputError, Spec, Stage
+from ..core.checks import number, whole_number
+from ..core.signals import real_dtype
+from ..core.stage import Rowwise
+from .stages import Convolution, Recursion
+
+MAX_ORDER = 20
+MAX_TAPS = 2**20
+_STOP_DB = 80
+_MARGIN = 0.0025  # cycles a sample that an envelope leaves out at 0 Hz and at Nyquist, where no edge is given
+
+
+@dataclass(frozen=True)
+class BandPass(Block):
+    """A causal Butterworth band-pass filter. The output has the input's shape, and no latency.
+
+    It starts from rest and shifts phases, as `scipy.signal.sosfilt` does.
+
+    Args:
+        low: Lower edge in Hz, where the gain is -3 dB.
+        high: Upper edge in Hz, below half the sample rate.
+        order: Each skirt falls by 6 dB an octave for each order.
+
+    Example:
+        >>> t = np.arange(8000) / 8000
+        >>> x = np.sin(2 * np.pi * 50 * t) + 2 * np.sin(2 * np.pi * 1010 * t)
+        >>> float(BandPass(500, 2000).run(x, fs=8000)[4000:].max().round(2))
+        2.0
+    """
+
+    low: float
+    high: float
+    order: int = 4
+
+    def __post_init__(self) -> None:
+        low = number("low", self.low, above=0)
+        high = number("high", self.high, above=low)
+        self._set(low=low, high=high, order=whole_number("order", self.order, 1, MAX_ORDER))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        return Recursion(spec, _butterworth(self.order, _cycles(self, self.low, spec), _cycles(self, self.high, spec)))
+
+
+@dataclass(frozen=True)
+class Envelope(Block):
+    """The amplitude of one band: the magnitude of its analytic signal, aligned with the input and as long.
+
+    A linear-phase filter passes the band's positive frequencies, with half gain at its edges and
+    80 dB less outside. A steady sine within the band reads its amplitude, whatever the offset.
+    With no edges it needs no rate: a real signal is read from 0.5 % to 49.5 % of the sample rate,
+    and a complex one gives its magnitude.
+
+    Args:
+        low: Lower edge in Hz.
+        high: Upper edge in Hz, below half the sample rate.
+
+    Example:
+        >>> t = np.arange(8000) / 8000
+        >>> amplitude = 1 + 0.5 * np.cos(2 * np.pi * 30 * t)
+        >>> envelope = Envelope(1500, 2500).run(amplitude * np.sin(2 * np.pi * 2000 * t), fs=8000)
+        >>> np.allclose(envelope[200:-200], amplitude[200:-200], atol=1e-3)
+        True
+    """
+
+    low: float | None = None
+    high: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.low is not None:
+            self._set(low=number("low", self.low, above=0))
+        if self.high is not None:
+            self._set(high=number("high", self.high, above=self.low or 0))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        real, is_complex = real_dtype(spec.dtype), spec.dtype.kind == "c"
+        if is_complex and self.low is None and self.high is None:
+            return Rowwise(spec.but(dtype=real), np.abs)
+        high = 0.5 - _MARGIN if self.high is None else _cycles(self, self.high, spec)
+        low = min(_MARGIN, high / 8) if self.low is None else _cycles(self, self.low, spec)
+        if self.high is None:
+            high = max(high, 0.5 - (0.5 - low) / 8)
+        # Half of a real sine's amplitude lies at its negative frequency.
+        taps = _analytic_taps(low, high) * (1 if is_complex else 2)
+        return _Magnitude(spec, taps, len(taps) // 2, real)
+
+
+class _Magnitude(Convolution):
+    def write(self, filtered: np.ndarray, out: np.ndarray) -> None:
+        np.abs(filtered, out=out)
+
+
+def _cycles(block: Block, hertz: float, spec: Spec) -> float:
+    """A band's edge in cycles a sample."""
+    rate = spec.require_rate(block)
+    if hertz >= rate / 2:
+        raise InputError(f"{block!r} must lie below half the sample rate, {rate / 2:g} Hz; lower the band or check fs")
+    return hertz / rate
+
+
+@lru_cache(maxsize=64)
+def _butterworth(order: int, low: float, high: float) -> np.ndarray:
+    from scipy.signal import butter
+
+    return np.ascontiguousarray(butter(order, (low, high), "bandpass", output="sos", fs=1))
+
+
+@lru_cache(maxsize=64)
+def _analytic_taps(low: float, high: float) -> np.ndarray:
+    """A Kaiser low-pass filter, shifted to the band from `low` to `high` cycles a sample."""
+    from scipy.signal import firwin, kaiserord
+
+    # The skirts must end before 0 Hz and Nyquist, beyond which lie the negative frequencies.
+    skirt = min((high - low) / 8, 2 * low, 2 * (0.5 - high))
+    count, beta = kaiserord(_STOP_DB, 2 * skirt)
+    if count >= MAX_TAPS:
+        raise InputError(
+            f"this envelope needs {count:,} taps (at most {MAX_TAPS:,}); "
+            "widen the band, move it away from 0 Hz and Nyquist, or lower the sample rate"
+        )
+    lags = np.arange(-(count // 2), count // 2 + 1)
+    lowpass = firwin(len(lags), (high - low) / 2, window=("kaiser", beta), fs=1)
+    taps = lowpass * np.exp(1j * np.pi * (low + high) * lags)
+    return taps - taps.mean()  # a sensor's offset can exceed its signal by more than the stop band removes
