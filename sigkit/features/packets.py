@@ -1,0 +1,51 @@
+"""How a signal's energy is shared among wavelet packets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core import SegmentBlock, Spec
+from ..core.segments import Analysis
+from ..transforms.filterbank import Wavelet
+from ..transforms.wavelets import WaveletPackets
+from .spectral import entropy, shares, standardised
+
+
+@dataclass(frozen=True)
+class BandEnergies(SegmentBlock):
+    """Each wavelet packet's share of a frame's energy, lowest band first, and the entropy of those shares.
+
+    Gives `(frames, 2**levels + 1)` or `(frames, channels, 2**levels + 1)`, with columns `band_0`, `band_1`, ...
+    and `band_entropy`. Band `k` covers `k` to `k + 1` times `fs / 2**(levels + 1)` Hz. The entropy runs from
+    0 (one band) to 1 (all alike). The frame's mean is removed first, and a constant frame gives zeros.
+
+    Args:
+        levels: How often every band is halved.
+        wavelet: A PyWavelets name, a `pywt.Wavelet`, or its four filters.
+
+    Example:
+        >>> BandEnergies(levels=1, wavelet="haar").run([1, -1, 1, -1]).round(6) + 0
+        array([[0., 1., 0.]])
+    """
+
+    levels: int = 4
+    wavelet: Wavelet = "db4"
+
+    def __post_init__(self) -> None:
+        packets = WaveletPackets(self.wavelet, self.levels)
+        self._set(levels=packets.levels, wavelet=packets.wavelet)
+
+    def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
+        packets, bands = WaveletPackets(self.wavelet, self.levels), 2**self.levels
+        count = packets.counts(size)[-1]
+
+        def analyse(segments: np.ndarray) -> np.ndarray:
+            # With room after each for the filters to ring out, all segments go through as one signal.
+            spaced = np.zeros((len(segments), count * bands))
+            spaced[:, :size] = standardised(segments)
+            rows = packets.open(Spec()).process(spaced.ravel()).reshape(len(segments), count, bands)
+            parts = shares(np.einsum("srb,srb->sb", rows, rows))
+            return np.column_stack([parts, entropy(parts)])
+
+        columns = (*(f"band_{k}" for k in range(bands)), "band_entropy")
+        return signal.with_axis(len(columns), columns=columns, unit=None), analyse
