@@ -26,7 +26,7 @@ def test_matches_the_moments_of_scipys_periodogram(rng, n):
         "centroid": mean,
         "spread": variance**0.5,
         "peak": hertz[power.argmax()],
-        "rolloff": np.quantile(hertz, 0.85, weights=power, method="inverted_cdf"),
+        "rolloff": np.quantile(hertz, 0.85, weights=power, method="inverted_cdf").item(),
         "skewness": skewness,
         "kurtosis": excess + 3,
         "flatness": stats.gmean(power) / power.mean(),

@@ -1,4 +1,4 @@
-from sigkit.transforms import DWT, STFT, WaveletPackets
+from sigkit.transforms import DWT, EMD, STFT, HilbertSpectrum, WaveletPackets
 
 RECIPES = [
     STFT(128),
@@ -10,4 +10,6 @@ RECIPES = [
     DWT("bior3.5", levels=3).inverse(),
     WaveletPackets("db3", levels=4),
     WaveletPackets("db4", levels=4).inverse(),
+    EMD(max_imfs=4),
+    HilbertSpectrum(bins=8),
 ]
