@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.errors import InputError
 from .source import Columns
 
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "min": 60.0, "h": 3600.0}
@@ -69,6 +70,8 @@ def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
         tick = seconds_in(unit) or (seconds_in(last_word) if names_time(name) or not i else None)
         counts = len(values) > 1 and bool(np.all(np.diff(values) == 1)) and values[0] % 1 == 0
         unexplained = not kept and not unit and ramps[i] and not all(ramps)
+        if not i and ramps[i] and (unit.lower() in ("hz", "khz", "cpm") or words(name).startswith("freq")):
+            raise InputError("it holds a spectrum, with frequencies in its first column; export the time waveform")
         if i in columns.clocks:
             times[i] = 1.0
         elif (tick or names_time(name)) and _runs_one_way(values):
@@ -92,7 +95,7 @@ def _runs_one_way(values: np.ndarray) -> bool:
     """Whether values rise or fall throughout, but for the rare reset of a clock."""
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return min(rises, falls) <= 0.02 * max(rises, falls)
+    return not len(steps) or min(rises, falls) < 0.02 * max(rises, falls)
 
 
 def _is_ramp(values: np.ndarray) -> bool:

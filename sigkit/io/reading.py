@@ -112,7 +112,7 @@ def _assemble(
             return np.require(rows(start, stop), requirements="CWE")
 
     names = _distinct([columns.names[column] or default_name(i) for i, column in enumerate(kept)])
-    units = tuple(columns.units[column] for column in kept)
+    units = tuple(columns.units[column] or columns.unit for column in kept)
     told = (*columns.notes, *notes)
     return RecordingFile(length, rate, names, units, columns.start, told, columns.rpm, fetch, request.resources)
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from .source import check_width, first_bytes
-from .spelling import MISSING, NUMBER, encoding_of
+from .spelling import MISSING, NUMBER, encoding_of, to_float
 
 MAX_BYTES = 2**28
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet would run
@@ -57,7 +57,7 @@ class Sheet:
                         f"write {re.sub('[.,]', '', cell)} or {cell}0"
                     )
                 marks = "".join(shown) if len(shown) == 1 else customary
-            values.append(float(re.sub(rf"[^-\deE{marks[0]}]", "", cell.replace("−", "-")).replace(",", ".")))
+            values.append(to_float(cell, marks[0]))
         return values
 
     def _filled(self, name: str) -> set[str]:

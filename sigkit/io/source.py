@@ -34,7 +34,8 @@ class Columns:
     """Equally long columns of numbers, of which `fetch(start, stop, columns)` reads a part.
 
     With `has_axis`, some may be times or a row count instead of channels. `fs` is the rate that the
-    file states. `clocks` are the columns that held dates or times of day, now in seconds.
+    file states. `clocks` are the columns that held dates or times of day, now in seconds. `unit` is
+    that of channels without one of their own.
     """
 
     length: int
@@ -44,6 +45,7 @@ class Columns:
     fs: float | None = None
     start: datetime | None = None
     rpm: float | None = None
+    unit: str = ""
     has_axis: bool = True
     clocks: Sequence[int] = ()
     notes: list[str] = field(default_factory=list)

@@ -31,6 +31,11 @@ def encoding_of(raw: bytes) -> str:
     return match.encoding
 
 
+def to_float(text: str, mark: str) -> float:
+    """The value of text that matches `NUMBER[mark]`."""
+    return float(re.sub(rf"[^-\deE{mark}]", "", text.replace("−", "-")).replace(",", "."))
+
+
 def looks_like_date(text: str) -> bool:
     """Whether `text` begins with a year, month and day in some order."""
     return bool(_DATE.match(text))
@@ -39,7 +44,7 @@ def looks_like_date(text: str) -> bool:
 def readings(text: str) -> tuple[datetime | None, datetime | None]:
     """A date read month first and day first, None where that is impossible. Zones are converted to UTC."""
     try:
-        return (_naive(datetime.fromisoformat(text)),) * 2
+        return (without_zone(datetime.fromisoformat(text)),) * 2
     except (ValueError, OverflowError):
         if not looks_like_date(text):
             return None, None
@@ -48,11 +53,11 @@ def readings(text: str) -> tuple[datetime | None, datetime | None]:
     numeric = re.match(r"(\d\d?)([-/.])(\d\d?)\2", text)
     try:
         if not numeric:
-            return (_naive(parse(text)),) * 2
+            return (without_zone(parse(text)),) * 2
         month_first = int(numeric[1]) <= 12 and numeric[2] != "."  # nobody puts the month first between points
         return (
-            _naive(parse(text)) if month_first else None,
-            _naive(parse(text, dayfirst=True)) if int(numeric[3]) <= 12 else None,
+            without_zone(parse(text)) if month_first else None,
+            without_zone(parse(text, dayfirst=True)) if int(numeric[3]) <= 12 else None,
         )
     except (ValueError, OverflowError):
         return None, None
@@ -78,5 +83,6 @@ def to_dates(texts: Sequence[str | None], lines: Iterable[int]) -> list[datetime
     return dates
 
 
-def _naive(moment: datetime) -> datetime:
+def without_zone(moment: datetime) -> datetime:
+    """`moment` in UTC if it has a zone, so that all times can be compared."""
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

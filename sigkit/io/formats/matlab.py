@@ -1,0 +1,35 @@
+"""MAT files up to version 7. Version 7.3 is HDF5."""
+
+import numpy as np
+from scipy.io import loadmat
+
+from ...core.checks import fits_in_memory
+from ..source import Columns, Request
+from ..variables import Contents
+
+
+def open_columns(request: Request) -> Columns:
+    """The file is loaded whole: its arrays are compressed one by one."""
+    fits_in_memory("the file", 2 * request.path.stat().st_size, "save it with -v7.3")
+    contents = Contents()
+    with request.path.open("rb") as file:
+        for name, value in loadmat(file, simplify_cells=True).items():
+            if not name.startswith("__"):
+                _walk(contents, name, value, 0)
+    return contents.columns(request.variable)
+
+
+def _walk(contents: Contents, name: str, value: object, depth: int) -> None:
+    contents.visit(depth)
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _walk(contents, f"{name}/{key}", item, depth + 1)
+    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        items = value if isinstance(value, list) else list(value.flat)
+        if all(isinstance(item, str) for item in items):
+            contents.texts[name] = items
+            return
+        for i, item in enumerate(items, 1):
+            _walk(contents, f"{name}{{{i}}}", item, depth + 1)
+    elif isinstance(value, np.ndarray | str | int | float):
+        contents.add(name, value)

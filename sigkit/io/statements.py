@@ -1,0 +1,118 @@
+"""What a file says about itself: rate, shaft speed, start and units, under the names that they commonly go by."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from .axis import seconds_in, words
+from .spelling import NUMBER, certain_date, to_float
+
+_RATE = (
+    r"fs|sr|sfreq|s ?rate|f ?samp(le)?|odr|(samp(le|ling)?|scan|data|acquisition|acq) ?(rate|freq(uency)?)"
+    r"|samples per sec(ond)?|abtast(rate|frequenz)|(fréquence d )?échantillonnage|frecuencia de muestreo"
+)
+_STEP = (
+    r"dt|dx|delta ?[xt]|[xt]? ?(increment|incr?)|t ?interval|time ?(step|interval|increment|resolution)"
+    r"|(sampl(e|ing)|scan) ?(interval|period|time)|abtast(intervall|zeit)"
+)
+_SPEED = r"(.*[ \d])?rpm|(shaft |rotation(al)? |motor |running )?speed|drehzahl"
+_COUNT = r"((num|number|no|total) (of )?)?(data )?(samples|points)|sample count|record length"
+_PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+_UNIT = re.compile(
+    r"[mkµμunM]?(g|gn|v|volts?|a|pa|n|nm|newtons?|m|hz|bar|w)|(m|mm|cm|[uµμ]m|in|ft|rad|deg|°) ?/ ?s(ec)?(\^?2|²|/s)?"
+    r"|g'?s|ips|mils?|rpm|°[cf]?|deg ?[cf]?|%|db|psi|lbf|counts?|lsb|eu|-",
+    re.IGNORECASE,
+)
+_PAIR = re.compile(
+    r"([^\W\d][\w '’.]{0,60}?)\s?(?:[(\[]([^()\[\]]{1,12})[)\]])?[\s:=|]+(?:[A-Za-z]+\d*:)?"
+    r"([-+]?\.?\d(?:[\d.,]| \d{3}\b)*(?:[eE][-+]?\d+)?)(?![\d:])(?:[ |]*([^\W\d][\w/]*))?"
+)
+
+Fact = tuple[str, float, str]  # name, value, unit
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` is bracketed, or a common unit."""
+    return bool(_UNIT.fullmatch(text) or re.fullmatch(r"[(\[].*[)\]]", text) or seconds_in(text))
+
+
+def split_heading(heading: str) -> tuple[str, str]:
+    """The name and the unit in "Drive end (g)", "Drive end [g]", "Drive end / g" or "drive_end_g"."""
+    if match := re.fullmatch(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", heading):
+        return match[1], (match[2] or match[3] or "").strip()
+    if (match := re.fullmatch(r"(.+?)(?: ?/ ?| in )(.+)", heading)) and is_unit(match[2]):
+        return match[1], match[2]
+    match = re.fullmatch(r".+_(g|mg|m?V|Pa)", heading)
+    return heading, match[1] if match else ""
+
+
+def facts_in(lines: Iterable[str], mark: str) -> list[Fact]:
+    """Every name that is followed by a number, with the unit beside either."""
+    facts = []
+    for line in lines:
+        for name, bracketed, digits, after in _PAIR.findall(line[:1000]):
+            digits = digits.rstrip(".,")
+            fitting = [one for one in (mark, ".", ",") if re.fullmatch(NUMBER[one], digits)]
+            if fitting:
+                facts.append((name, to_float(digits, fitting[0]), bracketed or after))
+    return facts
+
+
+def stated_rate(facts: Iterable[Fact]) -> float | None:
+    """The first rate among the facts, or else the inverse of the first time step."""
+    rates, steps = [], []
+    for name, value, unit in facts:
+        key = words(name)
+        if not value > 0:
+            continue
+        suffix = re.fullmatch(r"(.+?)(?: in)? (k?hz|[mun]?s|sec)", key)
+        key, unit = (suffix[1], unit or suffix[2]) if suffix else (key, unit)
+        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec)?|sps)", unit)
+        is_rate, is_step = (re.fullmatch(rf"(.* )?({pattern})", key) for pattern in (_RATE, _STEP))
+        if (tick := seconds_in(unit)) and (is_rate or is_step):
+            steps.append(1 / (value * tick))
+        elif is_rate or (per_second and key in ("rate", "sampling")):
+            rates.append(value * _PREFIXES.get(per_second[1], 1.0) if per_second else value)
+        elif is_step and re.fullmatch(rf"(wf )?({_STEP})", key):
+            steps.append(1 / value)
+    return next(iter(rates + steps), None)
+
+
+def stated_rpm(facts: Iterable[Fact]) -> float | None:
+    """The shaft speed, if exactly one is given in revolutions a minute."""
+    speeds = {
+        value
+        for name, value, unit in facts
+        if re.fullmatch(_SPEED, key := words(name))
+        and (key.endswith("rpm") or unit.lower() in ("rpm", "1/min", "u/min", "r/min"))
+        and not re.search(r"\b(max|min|rated)", key)
+        and value > 0
+    }
+    return speeds.pop() if len(speeds) == 1 else None
+
+
+def stated_length(facts: Iterable[Fact]) -> float:
+    """The number of samples that a header announces, or 0."""
+    return next((value for name, value, _ in facts if re.fullmatch(_COUNT, words(name))), 0)
+
+
+def stated_start(lines: Iterable[str]) -> datetime | None:
+    """The last date that is labelled as a date, time or start, with the time of day beside it or on its own line."""
+    day = clock = None
+    for line in lines:
+        if re.match(r"(?i)\W*(start|date|time|datum|zeit|record|acqui|creat)", line):
+            dated = re.search(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}", line)
+            timed = re.search(r"\d\d?:\d\d:\d\d([.,]\d{1,6})?\d*( ?[AP]M)?", line)
+            day, clock = dated[0] if dated else day, timed[0].replace(",", ".") if timed else clock
+    return certain_date(f"{day} {clock or ''}".strip()) if day else None
+
+
+def stated_unit(texts: Mapping[str, str]) -> str:
+    """The value under a name such as "unit" or "Y_Unit_Label"."""
+    return next((text for name, text in texts.items() if names_unit(name)), "")
+
+
+def names_unit(name: str) -> bool:
+    """Whether `name` labels the unit of the signal."""
+    prefix = r"(y|y axis|vertical|signal|channel|data|engineering|physical|measurement) "
+    return bool(re.fullmatch(rf"({prefix})?(units?|einheit|unité)( label| string)?", words(name)))
