@@ -42,6 +42,7 @@ _RECENT, _ENERGY, _ENERGY_SQUARED, _ENERGY_RECENT = range(RUNNING, RUNNING + 4)
 _RECENT_RATE = 2.0**-4
 _SLOW_DECAY = 1 - 2.0**-18
 _QUIET = 0.5  # share of the expected energy below which the guard shortens the step
+_ONSET = 0.05  # a window with this share of the slow sums outweighs all the past, as a mere click does not
 _RUNAWAY = 1e4  # output power, over the greatest of d, at which LMS has diverged
 _RECOMPUTE = 1e-3  # sliding sums keep the rounding errors of their peak, so renew them this far below it
 
@@ -182,7 +183,7 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
                 gain = mu / r0
                 if r0 * energy < _QUIET * energy_squared or r0 < 1e-20 * recent:
                     gain *= _trust(r0, recent, energy, energy_squared, energy_recent)
-                if power(estimate) > STALE * peak:
+                if power(estimate) > STALE * peak and r0 * r0 > _ONSET * energy_squared:
                     clear(memory, 0, size)
                     estimate = y1 = y2 = y3 = g1 = g2 = zero
 

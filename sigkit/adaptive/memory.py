@@ -47,7 +47,8 @@ def _out_of_range(values: np.ndarray, limit: float) -> int:
 @kernel
 def _overtakes(output: np.ndarray, signal: np.ndarray) -> bool:
     """Whether writing `output` would spoil samples of `signal` that are still to be read."""
-    return signal.ctypes.data < output.ctypes.data < signal.ctypes.data + unsigned(signal.nbytes)
+    start = signal.ctypes.data
+    return bool(start < output.ctypes.data < start + unsigned(signal.nbytes))
 
 
 @kernel

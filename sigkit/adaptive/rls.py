@@ -162,16 +162,22 @@ def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> 
 
 @kernel
 def _update_and_multiply(memory: np.ndarray, own: int, width: int) -> None:
-    """`Q -= conj(k) kᵀ`, then `v = Qᵀ conj(x)`: four rows at a time, with no sum across a row."""
+    """`Q -= conj(k) kᵀ`, then `v = Qᵀ conj(x)`: four rows at a time, with no sum across a row.
+
+    The rows come one from each quarter of `Q`. The compiler checks for overlap over the whole
+    outer loop, so with neighbouring rows it would never take the vectorised path.
+    """
     k, v, x = own + _K * width, own + _V * width, own + _X * width
+    rows = width >> 2
+    quarter = rows * width
     clear(memory, v, width)
-    for i in range(0, width, 4):
-        k0, k1, k2, k3 = _four_conjugates(memory, k + i)
-        x0, x1, x2, x3 = _four_conjugates(memory, x + i)
+    for i in range(rows):
+        k0, k1, k2, k3 = _four_conjugates(memory, k + i, rows)
+        x0, x1, x2, x3 = _four_conjugates(memory, x + i, rows)
         row = own + (_Q + i) * width
         for j in range(width):
-            at0, at1 = unsigned(row + j), unsigned(row + width + j)
-            at2, at3 = unsigned(row + 2 * width + j), unsigned(row + 3 * width + j)
+            at0, at1 = unsigned(row + j), unsigned(row + quarter + j)
+            at2, at3 = unsigned(row + 2 * quarter + j), unsigned(row + 3 * quarter + j)
             kj = memory[unsigned(k + j)]
             q0, q1, q2, q3 = memory[at0] - k0 * kj, memory[at1] - k1 * kj, memory[at2] - k2 * kj, memory[at3] - k3 * kj
             memory[at0], memory[at1], memory[at2], memory[at3] = q0, q1, q2, q3
@@ -179,12 +185,12 @@ def _update_and_multiply(memory: np.ndarray, own: int, width: int) -> None:
 
 
 @kernel
-def _four_conjugates(memory: np.ndarray, at: int) -> tuple[complex, complex, complex, complex]:
+def _four_conjugates(memory: np.ndarray, at: int, stride: int) -> tuple[complex, complex, complex, complex]:
     return (
         memory[unsigned(at)].conjugate(),
-        memory[unsigned(at + 1)].conjugate(),
-        memory[unsigned(at + 2)].conjugate(),
-        memory[unsigned(at + 3)].conjugate(),
+        memory[unsigned(at + stride)].conjugate(),
+        memory[unsigned(at + 2 * stride)].conjugate(),
+        memory[unsigned(at + 3 * stride)].conjugate(),
     )
 
 

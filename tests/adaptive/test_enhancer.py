@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sigkit import InputError
+from sigkit.adaptive import NLMS, RLS, LineEnhancer
+from sigkit.testing import check_block
+
+
+def test_tones_are_parted_from_ringing_impacts(rng):
+    n = np.arange(40_000)
+    tones = np.sin(0.11 * n) + 0.5 * np.sin(0.7 * n + 1)
+    ring = np.exp(-n[:60] / 10) * np.sin(1.9 * n[:60])
+    rest = np.convolve(2.0 * (rng.random(len(n)) < 0.005), ring)[: len(n)] + 0.1 * rng.standard_normal(len(n))
+    residual = LineEnhancer().run(tones + rest)
+    assert np.var((residual - rest)[10_000:]) < 0.03 * rest.var()
+    assert_allclose(LineEnhancer(keep="tones").run(tones + rest) + residual, tones + rest, atol=1e-12)
+
+
+def test_it_is_its_rule_on_a_delayed_copy(rng):
+    x = rng.standard_normal(500)
+    expected = RLS(6).run(np.pad(x, (3, 0))[:500], x)[1]
+    assert_allclose(LineEnhancer(taps=6, delay=3, rule=RLS()).run(x), expected, atol=1e-12)
+
+
+def test_its_rule_can_be_tuned_in_mid_run():
+    stream, tone = LineEnhancer(taps=16, rule=NLMS()).stream(), np.sin(np.arange(500))
+    stream.tune(frozen=True)
+    assert_allclose(stream.process(tone), tone)
+    stream.tune(frozen=False, mu=1)
+    assert abs(stream.process(tone)[-1]) < 1e-9
+
+
+def test_complex_signals_obey_the_laws():
+    check_block(LineEnhancer(taps=16), dtypes=["complex128"])
+
+
+@pytest.mark.parametrize("wrong", [{"delay": 0}, {"taps": 0}, {"keep": "noise"}, {"rule": "nlms"}])
+def test_impossible_parameters_are_refused(wrong):
+    with pytest.raises(InputError):
+        LineEnhancer(**wrong)
