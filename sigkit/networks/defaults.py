@@ -1,35 +1,64 @@
 """Training settings that follow from a problem's size and noise, so that none needs tuning."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .losses import Loss, SquaredError
-from .trainers import Adam, Trainer
+from .problem import Problem
+from .trainers import Adam, LevenbergMarquardt, Trainer
 
+# Chosen on simulated problems and on validation rows of public tables.
+_CLASS_PENALTY, _CURVE_PENALTY, _DROPOUT = 0.006, 0.7, 0.4
 _PILOT_ROWS = 200
 
 
-def default_trainer(rows: int) -> Trainer:
-    """Annealed Adam, with batches that grow with the table."""
-    return Adam(batch=32 if rows < 1000 else 64 if rows < 10_000 else 128)
+def default_hidden(trainer: Trainer | None, loss: Loss) -> int:
+    """Wide, since the penalty removes spare units; but Levenberg–Marquardt pays for the square of the width."""
+    if isinstance(trainer, LevenbergMarquardt):
+        return 16
+    return 128 if isinstance(loss, SquaredError) else 256  # dropout needs spare units
+
+
+def default_trainer(problem: Problem) -> Trainer:
+    """Annealed Adam, with steadier steps on larger tables. Dropout would blur a curve, so only classifiers get it."""
+    rate, batch = (0.01, 32) if problem.rows < 1000 else (0.01, 64) if problem.rows < 10_000 else (0.005, 128)
+    dropout = 0.0 if isinstance(problem.network.loss, SquaredError) else round(_DROPOUT * _freedom(problem), 2)
+    return Adam(rate, batch, dropout=dropout)
 
 
 def default_epochs(rows: int) -> int:
-    """A small table needs more passes to get the same number of updates."""
+    """A small table needs more passes to get enough updates."""
     return int(np.clip(6000 / math.sqrt(rows), 100, 600))
 
 
-def default_alpha(loss: Loss, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> float:
-    """The weight penalty against the summed loss, for scaled rows and targets.
+def default_penalty(problem: Problem, rows: float, rng: np.random.Generator) -> Callable[[float], float]:
+    """The weight penalty as a function of the mean training loss, for a table that counts as `rows` rows.
 
-    It stands for a Gaussian prior on the weights. Cross-entropy is a log-likelihood as it is, while squared
-    error is one only when divided by the noise variance: so exact data is fitted closely, and noisy data smoothly.
+    Decay on both sides of a hidden unit acts as a lasso on the units, so it takes the lasso's rate: the noise's
+    deviation over the root of the rows. Exact data is then fitted closely, and noisy data smoothly.
     """
-    if not isinstance(loss, SquaredError):
-        return 0.5
-    sample = rng.permutation(len(x))[:_PILOT_ROWS]
-    return 5 * _noise_variance(x[sample].astype(np.float64), targets[sample].astype(np.float64))
+    if not isinstance(problem.network.loss, SquaredError):
+        # With few rows an input, any labels can be separated; the second term keeps the probabilities modest there.
+        separable = problem.x.shape[1] / (problem.x.shape[1] + rows)
+        return lambda loss: _freedom(problem) * (_CLASS_PENALTY / math.sqrt(rows) + separable / rows)
+    sample = rng.permutation(problem.rows)[:_PILOT_ROWS]
+    pilot = _noise_variance(problem.x[sample].astype(np.float64), problem.targets[sample].astype(np.float64))
+    # The training error tells the noise better, but only where there are too many rows to learn by heart.
+    unfitted = problem.outputs - problem.size / (2 * problem.rows)
+
+    def penalty(loss: float) -> float:
+        variance = min(pilot, 2 * max(loss, 0) / unfitted) if unfitted > 0 else pilot
+        return _CURVE_PENALTY * _freedom(problem) * math.sqrt(variance / rows)
+
+    return penalty
+
+
+def _freedom(problem: Problem) -> float:
+    """From 0 to 1: more inputs give a unit more directions in which to fit noise, so it needs more restraint."""
+    inputs = problem.x.shape[1]
+    return inputs / (inputs + 10)
 
 
 def _noise_variance(x: np.ndarray, targets: np.ndarray) -> float:

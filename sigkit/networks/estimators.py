@@ -1,5 +1,6 @@
 """The networks as scikit-learn estimators."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import fits_in_memory, number, one_of, whole_number
 from ..core.errors import InputError
-from .defaults import default_alpha, default_epochs, default_trainer
+from .defaults import default_epochs, default_hidden, default_penalty, default_trainer
 from .layers import STOP, Dense, Layer, Morlet, make_plan
 from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
 from .network import Network, Scaling
@@ -41,7 +42,7 @@ class NetworkEstimator(BaseEstimator):
 
     def __init__(
         self,
-        hidden: int | Sequence[int] = (64,),
+        hidden: int | Sequence[int] | None = None,
         *,
         activation: str = "tanh",
         trainer: Trainer | None = None,
@@ -76,8 +77,9 @@ class NetworkEstimator(BaseEstimator):
         number("validation_fraction", self.validation_fraction, above=0, below=1)
         whole_number("patience", self.patience)
 
-    def _layers(self, inputs: int, outputs: int) -> tuple[Layer, ...]:
-        sizes = [whole_number("each size in hidden", units) for units in np.atleast_1d(self.hidden).tolist()]
+    def _layers(self, inputs: int, outputs: int, loss: Loss) -> tuple[Layer, ...]:
+        hidden = default_hidden(self.trainer, loss) if self.hidden is None else self.hidden
+        sizes = [whole_number("each size in hidden", units) for units in np.atleast_1d(hidden).tolist()]
         layers = (*self._hidden_layers(sizes), Dense(outputs, "identity"))
         size = int(make_plan(layers, inputs)[-1, STOP])
         fits_in_memory(f"training {size:,} parameters", 80 * size, "use fewer hidden units")
@@ -96,26 +98,28 @@ class NetworkEstimator(BaseEstimator):
 
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> None:
         x, targets, weights = distinct(x, targets, weights)
-        layers = self._layers(x.shape[1], targets.shape[1])
+        layers = self._layers(x.shape[1], targets.shape[1], loss)
         with _as_input_errors():
             seed = self.random_state
             rng = np.random.default_rng(check_random_state(seed).randint(2**31) if hasattr(seed, "randint") else seed)
         continuous = isinstance(loss, SquaredError)
+        # Outliers should not sway a boundary, whereas a curve has to follow its inputs all the way out.
+        inputs = Scaling.of(x, weights, soften=not continuous)
         outputs = Scaling.of(targets, weights) if continuous else Scaling.none(targets.shape[1])
-        network = Network.start(layers, x, Scaling.of(x, weights), outputs, loss, rng)
+        network = Network.start(layers, x, inputs, outputs, loss, rng)
         validation = None
         if self.early_stopping:
             held = held_out(np.zeros((len(x), 1)) if continuous else targets, self.validation_fraction, rng)
             validation = Problem(network, x[held], targets[held], weights[held])
             x, targets, weights = x[~held], targets[~held], weights[~held]
-        alpha = self.alpha
-        if alpha is None:
-            alpha = default_alpha(loss, network.inputs.apply(x), outputs.apply(targets), rng)
+        problem = Problem(network, x, targets, weights)
         # Weights count rows, but shares that sum to one must not make the table seem a single row.
-        problem = Problem(network, x, targets, weights, alpha / max(len(x), weights.sum()))
-        trainer, epochs = self.trainer or default_trainer(len(x)), self.max_epochs or default_epochs(len(x))
-        self.network_, self.history_ = train(problem, trainer, epochs, rng, validation, self.patience)
-        self.trainer_, self.alpha_, self.n_iter_ = trainer, alpha, len(self.history_.loss)
+        rows = max(len(x), weights.sum())
+        penalty = default_penalty(problem, rows, rng) if self.alpha is None else None
+        problem.penalise(penalty(math.inf) if penalty else (self.alpha or 0) / rows)
+        trainer, epochs = self.trainer or default_trainer(problem), self.max_epochs or default_epochs(len(x))
+        self.network_, self.history_ = train(problem, trainer, epochs, rng, validation, self.patience, penalty)
+        self.trainer_, self.alpha_, self.n_iter_ = trainer, problem.penalty * rows, len(self.history_.loss)
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "network_")
@@ -144,7 +148,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def __init__(
         self,
-        hidden: int | Sequence[int] = (64,),
+        hidden: int | Sequence[int] | None = None,
         *,
         activation: str = "tanh",
         trainer: Trainer | None = None,
@@ -232,7 +236,7 @@ class BPClassifier(NetworkClassifier):
     """A back-propagation network that classifies. It scales its own inputs.
 
     Args:
-        hidden: The number of units in each hidden layer.
+        hidden: The number of units in each hidden layer; by default one layer, as wide as suits the trainer.
         activation: `"tanh"`, `"logistic"`, `"relu"` or `"identity"`.
         trainer: `Adam(...)`, `Momentum(...)` or `LevenbergMarquardt(...)`; by default chosen from the table's size.
         alpha: The weight penalty, against the loss summed over the rows; by default chosen from the data.

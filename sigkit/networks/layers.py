@@ -4,7 +4,8 @@ Kernels see a network as a `plan`, one row of integers a layer, and a `work` arr
 `(PLANES, lines, rows)`. Each input and each unit has one line, so inner loops run along the rows of a
 batch however narrow the layer is. A line of ones follows each layer's lines, which makes a bias one more weight.
 
-A new layer is a `Layer` subclass, two kernels, and a branch in each of `forward` and `backward`.
+A new layer is a `Layer` subclass and a branch in `forward` that writes its values and slopes. If it has parameters
+beside its weights, as `Morlet` does, a branch in `backward` gives their gradient.
 """
 
 from abc import ABC, abstractmethod
@@ -21,8 +22,8 @@ _ACTIVATIONS = {"identity": IDENTITY, "tanh": TANH, "logistic": LOGISTIC, "relu"
 
 # Columns of a plan: the layer's kind, its lines of input and output, and its span of the parameter vector.
 KIND, SOURCE, FIRST, LAST, START, STOP = range(6)
-# Planes of a work array: outputs, the loss's derivative by them, and two that a layer may keep for its derivative.
-VALUE, DELTA, ARGUMENT, SLOPE = range(4)
+# Planes of a work array: outputs, their slopes by the weighted sums, the loss's derivatives, and a layer's own notes.
+VALUE, SLOPE, DELTA, KEPT = range(4)
 PLANES = 4
 
 _MORLET_FREQUENCY = 1.75
@@ -109,13 +110,17 @@ class Morlet(Layer):
         return np.append(matrix, np.log(2 * np.maximum(spread, 0.1)))
 
     def shrinkage(self, inputs: int) -> np.ndarray:
+        # For equal weights, the wavelet bends several times as sharply as tanh.
         # With free scales, a unit would escape the penalty by narrowing as its weights shrink.
-        return np.append(super().shrinkage(inputs), np.full(self.units, 10.0))
+        return np.append(8 * super().shrinkage(inputs), np.full(self.units, 500.0))
 
 
 def _through_rows(x: np.ndarray, units: int, rng: np.random.Generator) -> np.ndarray:
     """Random weights, each unit with the bias that makes its sum zero at one of the rows."""
-    weights = rng.normal(0, 1 / np.sqrt(x.shape[1]), (units, x.shape[1]))
+    inputs = x.shape[1]
+    # Many units on few inputs can share the space out, each bending over a smaller part (Nguyen and Widrow, 1990).
+    steepness = min(units ** (1 / inputs), 3)
+    weights = rng.normal(0, steepness / np.sqrt(inputs), (units, inputs))
     return np.column_stack([weights, -(weights * x[rng.integers(len(x), size=units)]).sum(axis=1)])
 
 
@@ -137,72 +142,68 @@ def make_work(plan: np.ndarray, rows: int, dtype: np.dtype) -> np.ndarray:
 
 
 @kernel
-def _dense_forward(kind: int, value: np.ndarray) -> None:
+def _activate(kind: int, value: np.ndarray, slope: np.ndarray) -> None:
     if kind == TANH:
         for i in range(len(value)):
-            value[i] = 1 - 2 / (1 + exp(2.0 * value[i]))
+            y = 1 - 2 / (1 + exp(2.0 * value[i]))
+            value[i], slope[i] = y, 1 - y * y
     elif kind == LOGISTIC:
         for i in range(len(value)):
-            value[i] = 1 / (1 + exp(-1.0 * value[i]))
+            y = 1 / (1 + exp(-1.0 * value[i]))
+            value[i], slope[i] = y, y - y * y
     elif kind == RELU:
         for i in range(len(value)):
-            value[i] = 0 if value[i] < 0 else value[i]
+            value[i], slope[i] = (0 if value[i] < 0 else value[i]), (1 if value[i] > 0 else 0)
 
 
 @kernel
-def _dense_backward(kind: int, value: np.ndarray, delta: np.ndarray) -> None:
-    if kind == TANH:
-        for i in range(len(value)):
-            delta[i] -= delta[i] * value[i] * value[i]
-    elif kind == LOGISTIC:
-        for i in range(len(value)):
-            delta[i] *= value[i] - value[i] * value[i]
-    elif kind == RELU:
-        for i in range(len(value)):
-            delta[i] = delta[i] if value[i] > 0 else 0
-
-
-@kernel
-def _morlet_forward(log_scales: np.ndarray, value: np.ndarray, argument: np.ndarray, slope: np.ndarray) -> None:
+def _morlet(log_scales: np.ndarray, value: np.ndarray, slope: np.ndarray, sums: np.ndarray) -> None:
     for unit in range(len(log_scales)):
         narrowness = exp(-1.0 * log_scales[unit])
         for row in range(value.shape[1]):
+            sums[unit, row] = value[unit, row]
             z = value[unit, row] * narrowness
             cosine, sine = cos_sin(_MORLET_FREQUENCY * z)
-            envelope = exp(-0.5 * z * z)
-            far = abs(z) > _MORLET_SUPPORT
-            argument[unit, row] = z
-            value[unit, row] = 0.0 if far else cosine * envelope
-            slope[unit, row] = 0.0 if far else -(_MORLET_FREQUENCY * sine + z * cosine) * envelope
+            envelope = 0.0 if abs(z) > _MORLET_SUPPORT else exp(-0.5 * z * z)
+            value[unit, row] = cosine * envelope
+            slope[unit, row] = -(_MORLET_FREQUENCY * sine + z * cosine) * envelope * narrowness
 
 
 @kernel
-def _morlet_backward(
-    log_scales: np.ndarray, delta: np.ndarray, argument: np.ndarray, slope: np.ndarray, gradient: np.ndarray
-) -> None:
-    for unit in range(len(log_scales)):
-        narrowness = exp(-1.0 * log_scales[unit])
+def _by_log_scales(delta: np.ndarray, sums: np.ndarray, gradient: np.ndarray) -> None:
+    for unit in range(len(gradient)):
         total = 0.0
         for row in range(delta.shape[1]):
-            by_argument = delta[unit, row] * slope[unit, row]
-            total -= by_argument * argument[unit, row]
-            delta[unit, row] = by_argument * narrowness
+            total -= delta[unit, row] * sums[unit, row]
         gradient[unit] = total
 
 
 @kernel
-def forward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray) -> None:
-    """From the inputs on the first lines of `work[VALUE]`, fill in every layer's lines."""
+def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
+    for i in range(len(values)):
+        values[i] *= factors[i]
+
+
+@kernel
+def forward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray, mask: np.ndarray) -> None:
+    """From the inputs on the first lines of `work[VALUE]`, fill in every layer's values and slopes.
+
+    `mask` is empty, or for dropout holds at least a plane's worth of factors on the hidden units.
+    """
     for layer in range(len(plan)):
         kind, source, first, last = plan[layer, KIND], plan[layer, SOURCE], plan[layer, FIRST], plan[layer, LAST]
         own = parameters[plan[layer, START] : plan[layer, STOP]]
         count = (last - first) * (first - source)
-        value = work[VALUE, first:last]
+        value, slope = work[VALUE, first:last], work[SLOPE, first:last]
         np.dot(own[:count].reshape(last - first, first - source), work[VALUE, source:first], value)
         if kind == MORLET:
-            _morlet_forward(own[count:], value, work[ARGUMENT, first:last], work[SLOPE, first:last])
+            _morlet(own[count:], value, slope, work[KEPT, first:last])
         else:
-            _dense_forward(kind, value.ravel())
+            _activate(kind, value.ravel(), slope.ravel())
+        if len(mask) and kind != IDENTITY and layer < len(plan) - 1:
+            factors = mask[first * work.shape[2] :]
+            _multiply(value.ravel(), factors)
+            _multiply(slope.ravel(), factors)
 
 
 @kernel
@@ -214,10 +215,10 @@ def backward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray, gradien
         by_own = gradient[plan[layer, START] : plan[layer, STOP]]
         count, shape = (last - first) * (first - source), (last - first, first - source)
         delta = work[DELTA, first:last]
+        if kind != IDENTITY:
+            _multiply(delta.ravel(), work[SLOPE, first:last].ravel())
         if kind == MORLET:
-            _morlet_backward(own[count:], delta, work[ARGUMENT, first:last], work[SLOPE, first:last], by_own[count:])
-        else:
-            _dense_backward(kind, work[VALUE, first:last].ravel(), delta.ravel())
+            _by_log_scales(delta, work[KEPT, first:last], by_own[count:])
         np.dot(delta, work[VALUE, source:first].T, by_own[:count].reshape(shape))
         if layer > 0:
             np.dot(own[:count].reshape(shape).T, delta, work[DELTA, source:first])

@@ -24,6 +24,8 @@ def rows_per_call(parameters: int, batch: int = TILE) -> int:
 class Scaling:
     """Each column's `centre` and `spread`: a network sees `(x - centre) / spread`, or zero where the spread is zero.
 
+    With `soften` it sees the inverse hyperbolic sine of that, which draws far-out values in.
+
     Example:
         >>> x = np.array([[1.0, 7.0], [3.0, 7.0]])
         >>> Scaling.of(x).apply(x).tolist()
@@ -32,6 +34,7 @@ class Scaling:
 
     centre: np.ndarray
     spread: np.ndarray
+    soften: bool = False
 
     def __post_init__(self) -> None:
         for name in ("centre", "spread"):
@@ -40,14 +43,14 @@ class Scaling:
             raise ShapeError("a scaling takes one centre and one spread for each column")
 
     @classmethod
-    def of(cls, x: np.ndarray, weights: np.ndarray | None = None) -> "Scaling":
+    def of(cls, x: np.ndarray, weights: np.ndarray | None = None, soften: bool = False) -> "Scaling":
         """The mean and standard deviation of each column. One that varies only by rounding counts as constant."""
         peak = np.abs(x).max(axis=0).astype(np.float64)
         unit = x / np.where(peak > 0, peak, 1)  # so that squares neither overflow nor vanish
         shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
         centre = shares @ unit
         varies = np.ptp(unit, axis=0) > 4 * np.finfo(x.dtype).eps
-        return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies)
+        return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies, soften)
 
     @classmethod
     def none(cls, columns: int) -> "Scaling":
@@ -59,8 +62,12 @@ class Scaling:
         return np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
-        """`x` as the network sees it."""
-        return ((x - self.centre) * self.gain).astype(x.dtype, order="C", copy=False)
+        """`x` as the network sees it, in a new float64 array."""
+        if x.shape[1:] != self.centre.shape:
+            raise ShapeError(f"the network takes an array (rows, {len(self.centre)}), not {x.shape}")
+        scaled = x.astype(np.float64, order="C")
+        _standardise(scaled, self.centre, self.gain)
+        return np.arcsinh(scaled, scaled) if self.soften else scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +128,7 @@ class Network:
     def predict(self, x: ArrayLike) -> np.ndarray:
         """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units."""
         rows = _floats(x)
-        if rows.ndim != 2 or rows.shape[1] != len(self.inputs.centre):
+        if rows.ndim != 2:
             raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
         if not np.isfinite(rows).all():
             row, column = np.argwhere(~np.isfinite(rows))[0]
@@ -131,23 +138,9 @@ class Network:
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         """`predict` for a 2-D float array that is known to be finite."""
-        inputs, outputs = self.inputs, self.outputs
-        if x.shape[1] != len(inputs.centre):
-            raise ShapeError(f"the network takes {len(inputs.centre)} values a row, not {x.shape[1]}")
+        outputs = self.outputs
         y = np.empty((len(x), len(outputs.centre)))
-        # The copy gives the kernel one type of array, whatever the caller's layout and flags.
-        rows = x.astype(np.float64, order="C")
-        _predict(
-            self.plan,
-            self.parameters,
-            self.loss.kind,
-            inputs.centre,
-            inputs.gain,
-            outputs.centre,
-            outputs.spread,
-            rows,
-            y,
-        )
+        _predict(self.plan, self.parameters, self.loss.kind, outputs.centre, outputs.spread, self.inputs.apply(x), y)
         return y.astype(np.float32) if x.dtype == np.float32 else y
 
 
@@ -159,12 +152,17 @@ def _floats(values: ArrayLike) -> np.ndarray:
 
 
 @kernel
+def _standardise(x: np.ndarray, centre: np.ndarray, gain: np.ndarray) -> None:
+    for row in range(len(x)):
+        for k in range(len(centre)):
+            x[row, k] = (x[row, k] - centre[k]) * gain[k]
+
+
+@kernel
 def _predict(
     plan: np.ndarray,
     parameters: np.ndarray,
     loss: int,
-    centre: np.ndarray,
-    gain: np.ndarray,
     offset: np.ndarray,
     spread: np.ndarray,
     x: np.ndarray,
@@ -180,9 +178,9 @@ def _predict(
     for at in range(0, len(x), width):
         rows, results = x[at : at + width], y[at : at + width]
         for row in range(len(rows)):
-            for k in range(len(centre)):
-                work[VALUE, k, row] = (rows[row, k] - centre[k]) * gain[k]
-        forward(plan, parameters, work)
+            for k in range(x.shape[1]):
+                work[VALUE, k, row] = rows[row, k]
+        forward(plan, parameters, work, parameters[:0])
         link(loss, value, work[DELTA, 0])
         for row in range(len(rows)):
             for k in range(len(offset)):

@@ -15,6 +15,8 @@ from .network import TILE, Network, Scaling, rows_per_call
 MEASURE, ACCUMULATE, MOMENTUM, ADAM = range(4)
 _NEGLIGIBLE = 1e-18  # what decays below this becomes zero, since denormal numbers are slow
 _JACOBIAN_ENTRIES = 2**20
+# Drawing a dropout mask for every batch would cost more than the batch, so each reads one pool from a random place.
+_MASKS, _STRIDE = 8191, 5063
 
 
 class Problem:
@@ -55,9 +57,19 @@ class Problem:
         self.targets = network.outputs.apply(targets).astype(self.dtype, copy=False)
         self.weights = (weights / weights.mean()).astype(self.dtype)
         shares = [layer.shrinkage(inputs) for layer, inputs in zip(network.layers, widths, strict=False)]
-        self.decay = (penalty * np.concatenate(shares)).astype(self.dtype)
+        self._shrinkage = np.concatenate(shares).astype(self.dtype)
+        self.penalise(penalty)
         self._in_order = np.arange(self.rows)
         self._work: dict[int, tuple[np.ndarray, ...]] = {}
+
+    def penalise(self, penalty: float) -> None:
+        """Set the strength of the weight penalty. It may change between epochs."""
+        self.penalty = float(penalty)
+        self.decay = self.penalty * self._shrinkage
+
+    def weight_cost(self, parameters: np.ndarray) -> float:
+        """The penalty's part in the objective."""
+        return 0.5 * _weighted_squares(self.decay, parameters)
 
     def value(self, parameters: np.ndarray) -> float:
         """The objective."""
@@ -77,10 +89,11 @@ class Problem:
         settings: np.ndarray | None = None,
         order: np.ndarray | None = None,
         batch: int = TILE,
+        masks: np.ndarray | None = None,
     ) -> float:
         """Pass over the rows in `order`, applying `rule` after each batch, and return the objective met on the way.
 
-        `state` holds the rule's vectors, `(count, size)`, and `settings` its numbers.
+        `state` holds the rule's vectors, `(count, size)`, and `settings` its numbers. `masks` come from `dropout`.
         """
         if parameters.shape != (self.size,):
             raise ShapeError(f"this network takes {self.size} parameters, not {parameters.shape}")
@@ -88,11 +101,19 @@ class Problem:
         order = self._in_order if order is None else order
         settings = np.empty(0) if settings is None else settings
         batch = min(batch, self.rows)
+        masks = parameters[:0] if masks is None else masks
         fixed = self.network.plan, self.network.loss.kind, self.x, self.targets, self.weights, self.decay
         total, step = 0.0, rows_per_call(self.size, batch)
         for at in range(0, self.rows, step):
-            total += _sweep(*fixed, order[at : at + step], parameters, rule, settings, state, *self._room(batch))
-        return total / self.rows + 0.5 * _weighted_squares(self.decay, parameters)
+            total += _sweep(*fixed, order[at : at + step], parameters, rule, settings, state, masks, *self._room(batch))
+        return total / self.rows + self.weight_cost(parameters)
+
+    def dropout(self, share: float, batch: int, rng: np.random.Generator) -> np.ndarray | None:
+        """Masks for `sweep` that silence about `share` of the hidden units in each row."""
+        if not share:
+            return None
+        kept = rng.random(_MASKS + self._room(min(batch, self.rows))[0][VALUE].size) >= share
+        return (kept / kept.mean()).astype(self.dtype)
 
     def jacobians(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
         """Slabs `(rows * outputs, size)` of `J`, such that `JᵀJ` is the Gauss–Newton Hessian of the mean loss.
@@ -172,6 +193,7 @@ def _sweep(
     rule: int,
     settings: np.ndarray,
     state: np.ndarray,
+    masks: np.ndarray,
     work: np.ndarray,
     wanted: np.ndarray,
     shares: np.ndarray,
@@ -191,7 +213,7 @@ def _sweep(
                 wanted[k, row] = targets[pick, k]
         for row in range(count, batch):  # a short last batch keeps earlier rows, at no weight
             shares[row] = 0
-        forward(plan, parameters, work)
+        forward(plan, parameters, work, masks[order[at] * _STRIDE % _MASKS :])
         link(loss, value, spare)
         total += batch * measure(loss, value, wanted, shares, delta)
         if rule != MEASURE:
@@ -209,7 +231,7 @@ def _jacobian(
     for row in range(len(x)):
         for k in range(x.shape[1]):
             work[VALUE, k, 0] = x[row, k]
-        forward(plan, parameters, work)
+        forward(plan, parameters, work, parameters[:0])
         for output in range(seeds.shape[1]):
             for k in range(seeds.shape[2]):
                 work[DELTA, first + k, 0] = seeds[row, output, k]

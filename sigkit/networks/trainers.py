@@ -61,6 +61,7 @@ class Adam(Trainer):
         beta1: The memory of the gradient's mean.
         beta2: The memory of its power.
         anneal: Lower the rate to zero along half a cosine over the epochs, so that the noise of the batches dies out.
+        dropout: The share of hidden units silenced at random for each row, so that none relies on another.
     """
 
     rate: float = 0.01
@@ -68,9 +69,11 @@ class Adam(Trainer):
     beta1: float = 0.9
     beta2: float = 0.999
     anneal: bool = True
+    dropout: float = 0.0
 
     def __post_init__(self) -> None:
         number("rate", self.rate, above=0)
+        number("dropout", self.dropout, least=0, most=0.9)
         number("beta1", self.beta1, least=0, below=1)
         number("beta2", self.beta2, least=0, below=1)
         if self.batch is not None:
@@ -81,11 +84,13 @@ class Adam(Trainer):
             np.zeros((2, problem.size), problem.dtype),
             np.array([self.rate, self.beta1, self.beta2, 0.0]),
         )
+        batch = self.batch or problem.rows
+        masks = problem.dropout(self.dropout, batch, rng)
         for epoch in range(count):
             if self.anneal:
                 settings[0] = self.rate * (1 + math.cos(math.pi * epoch / count)) / 2
             order = rng.permutation(problem.rows)
-            yield problem.sweep(parameters, ADAM, moments, settings, order, self.batch or problem.rows)
+            yield problem.sweep(parameters, ADAM, moments, settings, order, batch, masks)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The one training loop: history, early stopping and the watch for divergence."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,10 +36,12 @@ def train(
     rng: np.random.Generator,
     validation: Problem | None = None,
     patience: int = 20,
+    penalty: Callable[[float], float] | None = None,
 ) -> tuple[Network, History]:
     """Train a copy of the problem's network.
 
     With a `validation` problem, stop once its objective has not fallen for `patience` epochs, and keep the best epoch.
+    `penalty` sets the weight penalty for the next epoch from the mean loss in the last.
     """
     kept = parameters = problem.network.parameters.copy()
     losses: list[float] = []
@@ -48,6 +51,8 @@ def train(
         losses.append(loss)
         if not math.isfinite(loss) or loss > _BLOWN_UP * (1 + (losses[0] if epoch else 0)):
             raise DivergenceError(f"training with {trainer} diverged in epoch {epoch + 1}; lower its rate")
+        if penalty is not None:
+            problem.penalise(penalty(loss - problem.weight_cost(parameters)))
         if validation is None:
             best = epoch
             continue

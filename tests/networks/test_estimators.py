@@ -1,0 +1,182 @@
+import subprocess
+import sys
+
+import numpy as np
+import polars
+import pytest
+from sklearn.datasets import load_breast_cancer, load_iris, make_friedman1
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import sigkit
+from benchmarks.quality.tables import steel_plates
+from sigkit import InputError, Predict
+from sigkit.networks import (
+    Adam,
+    BPClassifier,
+    BPRegressor,
+    LevenbergMarquardt,
+    Momentum,
+    WaveletNetClassifier,
+    WaveletNetRegressor,
+)
+
+CLASSIFIERS = [BPClassifier, WaveletNetClassifier]
+REGRESSORS = [BPRegressor, WaveletNetRegressor]
+IRIS, SPECIES = load_iris(return_X_y=True)
+
+
+@parametrize_with_checks([kind(hidden=16, max_epochs=60) for kind in CLASSIFIERS + REGRESSORS])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("trainer", [None, Momentum(), Adam(), LevenbergMarquardt()], ids=repr)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_every_trainer_trains_every_network_in_the_inputs_precision(trainer, dtype):
+    x, y = make_friedman1(500, 5, noise=0.3, random_state=0)
+    for kinds, rows, truth in (CLASSIFIERS, IRIS.astype(dtype), SPECIES), (REGRESSORS, x.astype(dtype), y):
+        for kind in kinds:
+            model = kind(12, trainer=trainer, max_epochs=150, random_state=0).fit(rows[::2], truth[::2])
+            assert model.score(rows[1::2], truth[1::2]) > 0.88
+            assert model.network_.parameters.dtype == model.network_.predict(rows).dtype == dtype
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_defaults_generalise_from_fifty_rows_of_thirty_features(kind):
+    x, y = load_breast_cancer(return_X_y=True)
+    assert kind(random_state=0).fit(x[::11], y[::11]).score(x[5::11], y[5::11]) > 0.9
+
+
+@pytest.mark.parametrize("kind", REGRESSORS)
+@pytest.mark.parametrize(("noise", "error"), [(0, 0.02), (0.3, 0.15)])
+def test_default_penalty_follows_the_noise(rng, kind, noise, error):
+    x = rng.uniform(-1, 1, (300, 1))
+    truth = np.sin(6 * x[:, 0])
+    model = kind(random_state=0).fit(x, truth + rng.normal(0, noise, 300))
+    assert np.std(model.predict(x) - truth) < error
+
+
+def test_defaults_on_steel_plates(data):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    assert cross_val_score(BPClassifier(random_state=0), *steel_plates(), cv=folds).mean() > 0.76
+
+
+@pytest.mark.parametrize("kind", REGRESSORS)
+def test_wild_scales_and_constant_features_train_as_well_as_scaled_ones(kind):
+    x, y = make_friedman1(600, 5, random_state=0)
+    wild = np.c_[x * [1e-9, 1, 1e9, 1e-200, 1e200] + [0, 1e6, 0, 0, 0], np.full(600, 0.1), np.zeros(600)]
+    plain = kind(32, random_state=0).fit(x[:300], y[:300]).score(x[300:], y[300:])
+    model = kind(32, random_state=0).fit(wild[:300], 1e-9 * y[:300])
+    wild[300:, 5] = 7  # a feature that never varied carries no evidence
+    assert model.score(wild[300:], 1e-9 * y[300:]) > plain - 0.02 > 0.9
+
+
+def test_one_seed_gives_one_model_in_any_order_of_rows():
+    first, again, other = (
+        BPClassifier(8, random_state=seed).fit(IRIS[::step], SPECIES[::step]).network_.parameters
+        for seed, step in [(0, 1), (0, -1), (1, 1)]
+    )
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+
+
+def test_a_saved_estimator_predicts_the_same(tmp_path):
+    model = WaveletNetClassifier((6, 4), trainer=Adam(), class_weight={"a": 2}, random_state=0)
+    model.fit(polars.DataFrame(IRIS), np.array(list("abc"))[SPECIES])
+    sigkit.save(model, tmp_path / "model")
+    loaded = sigkit.load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    np.testing.assert_array_equal(loaded.predict(polars.DataFrame(IRIS)), model.predict(polars.DataFrame(IRIS)))
+
+
+def test_a_saved_network_predicts_the_same_in_a_new_process_without_scikit_learn_or_compiling(tmp_path):
+    model = WaveletNetClassifier(8, random_state=0).fit(IRIS, SPECIES)
+    sigkit.save(model.network_, tmp_path / "network")
+    script = (
+        "import sys, sigkit; print(sigkit.load(sys.argv[1]).predict([[6, 3, 5, 1.5]]).tolist());"
+        "assert 'sklearn' not in sys.modules and not sigkit.networks.network._predict.stats.cache_misses"
+    )
+    expected = model.predict_proba([[6, 3, 5, 1.5]]).tolist()
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "network"], text=True)
+    assert printed.strip() == str(expected)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_string_labels_unbalanced_classes_and_a_class_of_one_work(rng, kind, early_stopping):
+    labels = np.repeat(["sound", "worn", "cracked"], [300, 12, 1])
+    x = rng.normal(size=(313, 3)) + 6 * (labels[:, None] == ["sound", "worn", "cracked"])
+    model = kind(early_stopping=early_stopping, random_state=0).fit(x, labels)
+    watched = 2 if early_stopping else 3  # no row of a class of one is held out, so stopping does not wait for it
+    assert model.predict(6 * np.eye(3)[:watched]).tolist() == ["sound", "worn", "cracked"][:watched]
+
+
+def test_columns_in_another_order_are_refused():
+    table = polars.DataFrame(IRIS, schema=list("abcd"))
+    with pytest.raises(InputError, match="same order"):
+        BPClassifier(4, max_epochs=1).fit(table, SPECIES).predict(table.select(list("badc")))
+
+
+def test_levenberg_marquardt_refuses_a_large_problem_that_the_default_trainer_takes(rng):
+    x, y = rng.normal(size=(40, 500)), rng.normal(size=40)
+    with pytest.raises(InputError, match="too many for Levenberg"):
+        BPRegressor(400, trainer=LevenbergMarquardt()).fit(x, y)
+    assert BPRegressor(400, max_epochs=2).fit(x, y).n_iter_ == 2
+
+
+def test_early_stopping_keeps_the_best_epoch(rng):
+    x, y = rng.normal(size=(100, 10)), rng.normal(size=100)
+    model = BPRegressor(32, trainer=Adam(anneal=False), alpha=0, early_stopping=True, patience=5, random_state=0)
+    history, kept = model.fit(x, y).history_, model.network_.parameters
+    assert history.best_epoch == history.validation_loss.argmin() == model.n_iter_ - 6
+    np.testing.assert_array_equal(
+        model.set_params(max_epochs=history.best_epoch + 1).fit(x, y).network_.parameters, kept
+    )
+
+
+@pytest.mark.parametrize(("class_weight", "share"), [(None, 0.1), ("balanced", 0.5), ({1: 3}, 0.25)])
+def test_class_weights_set_the_prior(class_weight, share):
+    model = BPClassifier(2, class_weight=class_weight, random_state=0).fit(np.zeros((100, 1)), [0] * 90 + [1] * 10)
+    assert model.predict_proba([[0]])[0, 1] == pytest.approx(share, abs=0.02)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_indicator_targets_give_independent_labels(rng, kind, class_weight):
+    x = rng.normal(size=(300, 3))
+    model = kind(32, class_weight=class_weight, random_state=0).fit(x, x > 0)
+    assert model.predict([[1, 1, 1], [-1, -1, -1], [1, -1, 1]]).tolist() == [[1, 1, 1], [0, 0, 0], [1, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [(BPClassifier, "predict"), (BPClassifier, "predict_proba"), (BPRegressor, "predict")]
+)
+def test_a_stream_gives_the_estimators_answers_even_after_it_is_refitted(kind, method):
+    model = kind(8, random_state=0).fit(IRIS, SPECIES)
+    expected, stream = getattr(model, method)(IRIS), Predict(model, method).stream()
+    first = stream.process(IRIS[:1])
+    model.fit(IRIS, 2 - SPECIES)
+    np.testing.assert_allclose(np.concatenate([first, stream.process(IRIS[1:])]), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"hidden": 0},
+        {"hidden": (4, 2.5)},
+        {"hidden": (10**6, 10**6)},
+        {"activation": "cube"},
+        {"trainer": "adam"},
+        {"alpha": -1},
+        {"max_epochs": 0},
+        {"validation_fraction": 1},
+        {"class_weight": "even"},
+        {"class_weight": {"x": 2}},
+        {"random_state": -1},
+    ],
+    ids=str,
+)
+def test_impossible_parameters_are_refused_in_one_line(bad):
+    with pytest.raises(InputError, match=r"\A.*\Z"):
+        BPClassifier(**bad).fit(IRIS, SPECIES)
