@@ -111,12 +111,12 @@ def _seconds(cells: pl.Series, first: str) -> pl.Series:
     cells = pl.concat([pl.Series([first]), cells.rename("")])
     hour, minute, second, half = cells.str.extract_groups(CLOCK).struct.unnest()
     hours = hour.cast(pl.Float64).fill_null(0)
-    hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm")).zip_with(half.is_not_null(), hours)
+    hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(int)).zip_with(half.is_not_null(), hours)
     clock = 3600 * hours + 60 * minute.cast(pl.Float64) + second.str.replace(",", ".").cast(pl.Float64)
     days = cells.str.replace(f"[T, ]*{CLOCK}", "")
     origins = readings(days[0])
     if not any(origins):
-        past_midnight = (clock < clock[0] - _DAY / 2) * _DAY
+        past_midnight = (clock < clock[0] - _DAY / 2).cast(int) * _DAY
         return (clock + past_midnight).set(days.fill_null("") != "", None)[1:]
     offsets = {day: _days_between(origins, readings(day)) for day in days.drop_nulls().unique()}
     return (days.replace_strict(offsets, default=None, return_dtype=pl.Float64) + clock.fill_null(0))[1:]

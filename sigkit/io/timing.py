@@ -106,12 +106,13 @@ def settle_rate(
             if rate and abs(measured / rate - 1) > slack:
                 notes.append(f"The file states {rate:.6g} Hz but its times give {measured:.6g} Hz, which was used.")
                 rate = None
-            rate = rate or float(f"{measured:.12g}")
+            rate = rate or measured
         if timing.backwards:
             notes.append("The times count down; the rows were kept in file order.")
     if given and rate and abs(given / rate - 1) > 0.002:
         notes.append(f"The file gives {rate:.6g} Hz; {given:.6g} Hz was used as asked.")
-    return given or rate, tick, notes
+    rounded = float(f"{rate:.12g}") if rate else None  # 1 / 2e-5 is 49999.99999999999
+    return given or rounded, tick, notes
 
 
 def _implied_tick(timing: Timing, rate: float | None) -> float | None:

@@ -48,7 +48,7 @@ def _variable(name: str, channel: TdmsChannel) -> Variable:
         len(channel),
         1,
         lambda start, stop: channel[start:stop][:, None],
-        fs=float(f"{1 / step:.12g}") if step > 0 else None,
+        fs=1 / step if step > 0 else None,
         unit=said.get("unit_string", ""),
         start=began if isinstance(began, datetime) and began.year > 1904 else None,  # 1904 is the format's zero
     )
