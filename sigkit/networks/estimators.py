@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,7 +18,7 @@ from ..core.errors import InputError
 from .defaults import default_epochs, default_hidden, default_penalty, default_trainer
 from .layers import STOP, Dense, Layer, Morlet, make_plan
 from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
-from .network import Network, Scaling
+from .network import Network, Scaling, require_finite
 from .problem import Problem
 from .rows import balance, distinct, held_out
 from .trainers import Trainer
@@ -35,6 +35,12 @@ def _as_input_errors() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(" ".join(str(error).split())) from error
+
+
+def _generator(seed: int | np.random.RandomState | None) -> np.random.Generator:
+    if isinstance(seed, np.random.RandomState):
+        return np.random.default_rng(seed.randint(2**31))
+    return np.random.default_rng(None if seed is None else whole_number("random_state", seed, least=0))
 
 
 class NetworkEstimator(BaseEstimator):
@@ -88,7 +94,8 @@ class NetworkEstimator(BaseEstimator):
     def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[np.ndarray, ...]:
         self._check_parameters()
         with _as_input_errors():
-            x, targets = validate_data(self, X, y, dtype=_FLOATS, multi_output=True)
+            x, targets = validate_data(self, X, y, dtype=_FLOATS, multi_output=True, ensure_all_finite=False)
+            require_finite(x)
             if sample_weight is None:
                 return x, targets, np.ones(len(x))
             weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
@@ -99,9 +106,7 @@ class NetworkEstimator(BaseEstimator):
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> None:
         x, targets, weights = distinct(x, targets, weights)
         layers = self._layers(x.shape[1], targets.shape[1], loss)
-        with _as_input_errors():
-            seed = self.random_state
-            rng = np.random.default_rng(check_random_state(seed).randint(2**31) if hasattr(seed, "randint") else seed)
+        rng = _generator(self.random_state)
         continuous = isinstance(loss, SquaredError)
         # Outliers should not sway a boundary, whereas a curve has to follow its inputs all the way out.
         inputs = Scaling.of(x, weights, soften=not continuous)
@@ -124,7 +129,7 @@ class NetworkEstimator(BaseEstimator):
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "network_")
         with _as_input_errors():
-            x = validate_data(self, X, dtype=_FLOATS, reset=False)
+            x = validate_data(self, X, dtype=_FLOATS, reset=False, ensure_all_finite=False)
         return self.network_.predict(x)
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
@@ -178,6 +183,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         x, labels, weights = self._training_rows(X, y, sample_weight)
         loss: Loss
         if is_multilabel(labels):
+            if not np.isin(labels, (0, 1)).all():
+                raise InputError("a target of several columns must hold only 0 and 1, one column for each label")
             classes, targets, loss = np.arange(labels.shape[1]), labels > 0, BinaryCrossEntropy()
         else:
             with _as_input_errors():

@@ -130,9 +130,7 @@ class Network:
         rows = _floats(x)
         if rows.ndim != 2:
             raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
-        if not np.isfinite(rows).all():
-            row, column = np.argwhere(~np.isfinite(rows))[0]
-            raise InputError(f"row {row}, column {column} is {rows[row, column]}; remove or fill in such values")
+        require_finite(rows)
         step = rows_per_call(len(self.parameters))
         return np.concatenate([self.apply(rows[at : at + step]) for at in range(0, max(len(rows), 1), step)])
 
@@ -142,6 +140,13 @@ class Network:
         y = np.empty((len(x), len(outputs.centre)))
         _predict(self.plan, self.parameters, self.loss.kind, outputs.centre, outputs.spread, self.inputs.apply(x), y)
         return y.astype(np.float32) if x.dtype == np.float32 else y
+
+
+def require_finite(rows: np.ndarray) -> None:
+    """Refuse a table with a NaN or an infinity, naming its place."""
+    if not np.isfinite(rows).all():
+        row, column = np.argwhere(~np.isfinite(rows))[0]
+        raise InputError(f"row {row}, column {column} is {rows[row, column]}; remove or fill in NaN and infinity")
 
 
 def _floats(values: ArrayLike) -> np.ndarray:

@@ -112,6 +112,11 @@ def test_string_labels_unbalanced_classes_and_a_class_of_one_work(rng, kind, ear
     assert model.predict(6 * np.eye(3)[:watched]).tolist() == ["sound", "worn", "cracked"][:watched]
 
 
+def test_a_table_of_targets_other_than_zero_and_one_is_refused():
+    with pytest.raises(InputError, match="only 0 and 1"):
+        BPClassifier().fit(IRIS, 1 + (IRIS > 3))
+
+
 def test_columns_in_another_order_are_refused():
     table = polars.DataFrame(IRIS, schema=list("abcd"))
     with pytest.raises(InputError, match="same order"):
@@ -173,7 +178,7 @@ def test_a_stream_gives_the_estimators_answers_even_after_it_is_refitted(kind, m
         {"validation_fraction": 1},
         {"class_weight": "even"},
         {"class_weight": {"x": 2}},
-        {"random_state": -1},
+        {"random_state": "a"},
     ],
     ids=str,
 )
