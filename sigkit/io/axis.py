@@ -23,7 +23,9 @@ _TIME = re.compile(
     r"t|tt|ts|x value|x axis|tout|(.* )?(times?|timestamps?|datetime|date|elapsed|zeit\w*|temps|tiempo|tempo|tijd"
     r"|tid|czas|время|时间|時間|seconds?|secs?|millis|micros|(milli|micro|nano)seconds)( .*)?|t \w+"
 )
-_INDEX = re.compile(r"#|n|i|no|nr|id|idx|(\w+ )?(index|count|counter|sequence|seq)|(sample|scan|row|point)s?( \w+)?")
+_INDEX = re.compile(
+    r"#|n|i|no|nr|id|idx|(\w+ )?(index|count|counter|sequence|seq)|(sample|scan|row|point|record)s?( \w+)?"
+)
 _HEAD = 2048
 
 

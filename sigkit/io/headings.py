@@ -90,7 +90,7 @@ def _holds_units(row: list[str]) -> bool:
     filled = [cell for cell in row if cell]
     # Lone letters such as a, m and h are as often names.
     units = [cell for cell in filled if is_unit(cell) and (len(cell) > 1 or cell in "gVsN%")]
-    return len(units) > len(filled) / 2 or (len(filled) == 2 and filled[1] in units and len(filled[1]) > 1)
+    return bool(units) and len(units) >= len(filled) / 2 and (filled[-1] in units or len(units) > 1)
 
 
 def _label(heading: str, stated: str) -> tuple[str, str]:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 from ..core.errors import InputError
 from .source import check_width
-from .spelling import MISSING, NUMBER, looks_like_date
+from .spelling import FLOAT, MISSING, looks_like_date
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 CLOCK = r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+)?) ?([AaPp][Mm])?(?:Z| ?[-+]\d\d:?\d\d| UTC)?$"
 _CLOCK = re.compile(CLOCK)
-_NUMBER = {mark: re.compile(rf"{pattern}|[-+]?(?i:nan|inf|infinity)") for mark, pattern in NUMBER.items()}
 _DIALECTS = [(separator, mark) for separator in ("\t", ";", "|", ",", BLANKS) for mark in ".,"]
 _SURE_RUN = 5  # rows; fewer could be a preamble's
 
@@ -39,8 +38,8 @@ def split(line: str, separator: str) -> list[str]:
 
 def find_layout(lines: list[str], decimal: str | None) -> Layout:
     """Try each separator and decimal mark, and keep the pair under which most of the text is numbers."""
-    # A sample from all over the lines is enough to rank the dialects, and a long preamble cannot fill it.
-    filled = [line for line in lines if line.strip()]
+    # A sample of the later lines is enough to rank the dialects, and a long preamble cannot fill it.
+    filled = [line for line in lines if line.strip()][-180:]
     sample = filled[:: max(len(filled) // 60, 1)]
     commas = sum("," in line for line in sample) > len(sample) / 2
     scores = {
@@ -62,7 +61,7 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
 
 def _kinds(line: str, separator: str, mark: str) -> str:
     """A letter a cell: n for a number, t for a date or time, x for other text, and a space for nothing."""
-    number = _NUMBER[mark].fullmatch
+    number = FLOAT[mark].fullmatch
     return "".join(
         "n"
         if number(cell)
@@ -100,7 +99,7 @@ def _locate(lines: list[str], separator: str, mark: str) -> Layout:
     rows: list[str] = []
     for line in lines:  # the block shows itself well before the end
         rows.append(_kinds(line, separator, mark))
-        if len(rows) % 100 == 0 and "n" in rows[-1] and len(set(rows[-80:])) == 1 and "x" != rows[-1][0]:
+        if len(rows) % 100 == 0 and "n" in rows[-1] and len(set(rows[-80:])) == 1 and rows[-1][0] != "x":
             break
     usual = _usual(rows)
     columns = tuple(i for i, kind in enumerate(usual) if kind != " ")
@@ -118,7 +117,7 @@ def _locate(lines: list[str], separator: str, mark: str) -> Layout:
     # A spoiled row or a comment among the first few must not turn those above it into preamble.
     while at and runs[at][0] - runs[at - 1][-1] == 2 and rows[runs[at - 1][-1]] == rows[runs[at][0]]:
         between = runs[at][0] - 1
-        if not ("n" in rows[between] or lines[between].startswith("#") or len(columns) == 1 and runs[at - 1][0]):
+        if not ("n" in rows[between] or lines[between].startswith("#") or (len(columns) == 1 and runs[at - 1][0])):
             break
         at -= 1
     first = runs[at][0]

@@ -14,12 +14,11 @@ from typing import Any
 
 from ..core.errors import InputError
 from .source import check_width, first_bytes
-from .spelling import MISSING, NUMBER, encoding_of, to_float
+from .spelling import FLOAT, MISSING, encoding_of, to_float
 
 MAX_BYTES = 2**28
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet would run
 _HEAD_ROWS = 100
-_NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _GUARD = re.compile(f"^'(?='*{FORMULA})")
 
 HeaderTest = Callable[[list[str]], bool]
@@ -147,4 +146,4 @@ def _clean(cell: str) -> str:
 
 def _marks(cell: str) -> str:
     """The decimal marks under which `cell` is a number."""
-    return "".join(mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell))
+    return "".join(mark for mark, pattern in FLOAT.items() if pattern.fullmatch(cell))

@@ -15,6 +15,7 @@ NUMBER = {
     mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’  ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, other in (".,", ",.")
 }
+FLOAT = {mark: re.compile(rf"{pattern}|[-+]?(?i:nan|inf|infinity)") for mark, pattern in NUMBER.items()}
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?\.?[- ][A-Za-z]{3,9}\.?[- ]\d{2,4}"
     r"|([A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?![\d.]\d)"
@@ -32,8 +33,8 @@ def encoding_of(raw: bytes) -> str:
 
 
 def to_float(text: str, mark: str) -> float:
-    """The value of text that matches `NUMBER[mark]`."""
-    return float(re.sub(rf"[^-\deE{mark}]", "", text.replace("−", "-")).replace(",", "."))
+    """The value of text that matches `FLOAT[mark]`."""
+    return float(re.sub(rf"[^-\w{mark}]", "", text.replace("−", "-")).replace(",", "."))
 
 
 def looks_like_date(text: str) -> bool:

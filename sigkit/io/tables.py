@@ -16,6 +16,7 @@ from .sheet import FORMULA, Sheet, read_sheet
 from .source import blaming, first_bytes
 from .spelling import MISSING, looks_like_date, to_dates
 
+_TRUTH = {"true": True, "false": False}
 _RUNNABLE = f"^('*{FORMULA})"
 
 
@@ -88,6 +89,8 @@ def _typed(sheet: Sheet, name: str) -> pl.Series:
         numbers = pl.Series(name, sheet.numbers(name), pl.Float64)
         whole = all(re.fullmatch(r"[-+]?\d{1,15}", cell) for cell in filled)
         return numbers.cast(pl.Int64) if whole else numbers
+    if filled and all(cell.lower() in _TRUTH for cell in filled):
+        return pl.Series(name, [_TRUTH.get(cell.lower()) for cell in cells], pl.Boolean)
     if filled and all(map(looks_like_date, filled)):
         dates = to_dates([None if cell.lower() in MISSING else cell for cell in cells], sheet.lines)
         return pl.Series(name, dates, pl.Datetime("us"))

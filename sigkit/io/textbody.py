@@ -110,12 +110,16 @@ def _seconds(cells: pl.Series, first: str) -> pl.Series:
     """Dates and times of day as seconds since the midnight before `first`."""
     cells = pl.concat([pl.Series([first]), cells.rename("")])
     hour, minute, second, half = cells.str.extract_groups(CLOCK).struct.unnest()
+    days = cells.str.replace(f"[T, ]*{CLOCK}", "")
+    origins = readings(days[0])
+    if hour[0] is None and (any(origins) or half[0]):  # 12:30 alone is minutes and seconds, but not in a date
+        hour, minute, second = minute, second.str.replace(",", "."), second.str.replace(".+", "0")
     hours = hour.cast(pl.Float64).fill_null(0)
     hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(int)).zip_with(half.is_not_null(), hours)
     clock = 3600 * hours + 60 * minute.cast(pl.Float64) + second.str.replace(",", ".").cast(pl.Float64)
-    days = cells.str.replace(f"[T, ]*{CLOCK}", "")
-    origins = readings(days[0])
     if not any(origins):
+        if days[0]:
+            raise InputError(f"{first!r} is not a date; write times as 2024-03-31 14:30:00.125, or in seconds")
         past_midnight = (clock < clock[0] - _DAY / 2).cast(int) * _DAY
         return (clock + past_midnight).set(days.fill_null("") != "", None)[1:]
     offsets = {day: _days_between(origins, readings(day)) for day in days.drop_nulls().unique()}

@@ -47,7 +47,8 @@ class Timing:
         self.step = self.span / (length - 1)
         rounded = self.longest - self.shortest <= 1.01 * self.resolution + 0.05 * self.step
         rare = self.jumps <= _RARE * (length - 1 - repeats) or (self.jumps == 1 and self.longest > 10 * usual)
-        self.irregularity = "gaps" if self.jumps and rare else "" if rounded else "uneven"
+        skips = self.resets or self.longest > 1.75 * usual  # one lost sample doubles a step
+        self.irregularity = "gaps" if skips and rare else "" if rounded else "uneven"
         if self.irregularity == "gaps":
             self.step = (self.span - jumped) / (length - 1 - self.jumps)
 

@@ -1,0 +1,94 @@
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from sigkit import InputError
+from sigkit.io import is_manifest, read_manifest, read_table, write_table
+
+MANIFESTS = [
+    ("file,machine,rpm,line_hz,time\nruns/a.wav,Süd,1487.5,,2024-03-14T15:00\n", "utf-8"),
+    (
+        "Route 4;;;;\r\n;;;;\r\nFile;Machine;RPM;Line Hz;Time\r\nruns\\a.wav; Süd ;1.487,5;;14.03.2024 15:00\r\n;;;;\r\n",
+        "cp1252",
+    ),
+    ('sep=,\nFILE,machine,rpm,line-hz,time\n\nruns/a.wav,Süd,"1,487.5",N/A,3/14/2024 3:00 PM', "utf-8-sig"),
+    ("file\tmachine\trpm\ttime\nruns/a.wav\tSüd\t1487,5\t14 Mar 2024 15:00\n", "utf-16"),
+]
+
+
+@pytest.mark.parametrize(("text", "encoding"), MANIFESTS, ids=range(len(MANIFESTS)))
+def test_manifests_from_any_locale_agree(saved, tmp_path, text, encoding):
+    path = saved(text, encoding)
+    (entry,) = read_manifest(path)
+    assert is_manifest(path) and entry.path == tmp_path / "runs/a.wav"
+    assert entry.values == {"machine": "Süd", "rpm": 1487.5, "time": datetime(2024, 3, 14, 15)}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,label,time\na,x,01/02/2024\n", "line 2.*day or the month"),
+        ('file,label,rpm\n\na,x,"1,797"\n', "line 3.*decimals or thousands"),
+        ("file,label,rpm\na,x,fast\n", "line 2.*not a number"),
+        ("file,label,rpm\na,x,1487,5\n", "line 2 has more cells"),
+        ("file,label\n,x\n", "line 2 names no file"),
+        ("file,rpm\na,1\n", "no 'label' column"),
+    ],
+)
+def test_a_doubtful_manifest_gets_a_message(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_manifest(saved(text), required=("label",))
+
+
+def test_one_plain_date_settles_the_order_of_the_others(saved):
+    entries = read_manifest(saved("file,time\na,01/02/2024\nb,13/02/2024\n"))
+    assert entries[0].values["time"] == datetime(2024, 2, 1)
+
+
+def test_an_export_that_mentions_its_file_is_no_manifest(saved):
+    assert not is_manifest(saved("File,run4.dat\nTime,Level\n" + "0.1,0.5\n" * 20))
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t[1].parquet"])
+def test_tables_round_trip_in_parts(tmp_path, name):
+    table = pl.DataFrame(
+        {
+            "=name": ["=1+1", "-x", "'@a", 'say "a,b"\nc'],
+            "code": ["007", "1", "2", "3"],
+            "count": [1, -2, None, 4],
+            "rms": [1.234, -1e-9, 1e22, float("inf")],
+            "failed": [True, False, True, None],
+            "when": [datetime(2024, 1, day, 3) for day in range(1, 5)],
+        }
+    )
+    write_table(table.iter_slices(3), tmp_path / name)
+    assert read_table(tmp_path / name).equals(table)
+
+
+def test_text_is_not_a_formula_in_a_spreadsheet(tmp_path):
+    write_table(pl.DataFrame({"label": ["=1+1", "@a"], "x": [-1.5, 2.0]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "label,x\n'=1+1,-1.5\n'@a,2.0\n"
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_an_interrupted_write_leaves_nothing(tmp_path, name):
+    def parts():
+        yield pl.DataFrame({"x": [1]})
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_table(parts(), tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_damaged_sheets_read_or_are_refused_on_purpose(saved, rng):
+    for _ in range(300):
+        letters = list(MANIFESTS[rng.integers(len(MANIFESTS))][0])
+        for at in rng.integers(len(letters), size=3):
+            letters[at] = rng.choice([*'\n\t,;.:"/-09', ""])
+        for reader in (read_manifest, read_table):
+            try:
+                reader(saved("".join(letters)))
+            except InputError as error:
+                assert isinstance(error.__cause__, InputError), "".join(letters)

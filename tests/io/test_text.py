@@ -1,0 +1,153 @@
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from sigkit import InputError
+from sigkit.io import open_recording, read
+from sigkit.io.formats import text as text_format
+
+X = np.round(np.random.default_rng(1).normal(size=(200, 2)), 4)
+START = datetime(2024, 3, 31, 23, 59, 59, 900_000)
+
+
+def body(row, comma=False):
+    """Rows of X at 1 kHz, each spelled by the template `row`."""
+    lines = (
+        row.format(i=i, t=i / 1000, a=a, b=b, when=START + timedelta(milliseconds=i), unix=1.7e12 + i)
+        for i, (a, b) in enumerate(X)
+    )
+    return "".join((line.replace(".", ",") if comma else line) + "\n" for line in lines)
+
+
+PLAIN = body("{t},{a},{b}")
+EXPORTS = {
+    "plain": "t (s),A (g),B (g)\n" + PLAIN,
+    "units row": "Time;A;B\ns;g;g\n" + body("{t};{a};{b}", comma=True),
+    "units in names": "time_ms,A [g],B / g\n" + body("{i},{a},{b}"),
+    "row below the units": '"Logger","7"\n"TIMESTAMP","RECORD","A","B"\n"TS","RN","g","g"\n"","","Smp","Smp"\n'
+    + body('"{when:%Y-%m-%d %H:%M:%S.%f}",{i},{a},{b}'),
+    "aligned by blanks": "% rig 4\n  Time (s)     A (g)     B (g)\n" + body("{t:10.4f} {a:9.4f} {b:9.4f}"),
+    "rate in kilohertz": "Sampling rate: 1 kHz\nFilter: 400 Hz\nUnit: g\n\nA\tB\n" + body("{a}\t{b}"),
+    "rate with thousands": "# Sample rate: 1,000 Hz\nA (g),B (g)\n" + body("{a},{b}"),
+    "step in a key": "dt [ms];1,0\nUnits;g\nNr;A;B\n" + body("{i};{a};{b}", comma=True),
+    "quoted decimal commas": "Time (s),A (g),B (g)\n" + body('"{t}"|"{a}"|"{b}"', comma=True).replace("|", ","),
+    "date and time over midnight": "Date;Time;A (g);B (g)\n" + body("{when:%d.%m.%Y;%H:%M:%S.%f};{a};{b}"),
+    "clock over midnight": "Time,A (g),B (g)\n" + body("{when:%I:%M:%S.%f %p},{a},{b}"),
+    "iso dates": "stamp\tA (g)\tB (g)\n" + body("{when:%Y-%m-%dT%H:%M:%S.%fZ}\t{a}\t{b}"),
+    "unix milliseconds": "timestamp,A (g),B (g)\n" + body("{unix:.0f},{a},{b}"),
+    "unnamed index": ",time,A (g),B (g)\n" + body("{i},{t},{a},{b}"),
+    "time last": "A (g),B (g),Time (s)\n" + body("{a},{b},{t}"),
+    "text beside": "tag,t (s),A (g),B (g),state\n" + body("P-101,{t},{a},{b},OK"),
+    "long preamble": "".join(f"Setting {i},{i},{i}\n" for i in range(400)) + "t (s),A (g),B (g)\n" + PLAIN,
+    "footer": "t (s),A (g),B (g)\n" + PLAIN + "\nMean,0.1,0.2\nEnd of data\n",
+    "repeated header": "t (s),A (g),B (g)\n" + PLAIN.replace("\n0.1,", "\nt (s),A (g),B (g)\n0.1,"),
+    "early comment": "t (s),A (g),B (g)\n" + PLAIN.replace("\n0.002,", "\n# knock\n0.002,"),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_layouts_give_the_same_recording(saved, name):
+    recording = read(saved(EXPORTS[name]))
+    np.testing.assert_array_equal(recording.samples, X)
+    assert (recording.fs, recording.channels, recording.units) == (pytest.approx(1000), ("A", "B"), ("g", "g"))
+    assert not any("uneven" in note or "gap" in note for note in recording.notes)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_any_encoding_and_line_end_streams_across_blocks(saved, monkeypatch, encoding, newline):
+    monkeypatch.setattr(text_format, "_BLOCK", 512)
+    monkeypatch.setattr(text_format, "MAX_LINE", 256)
+    path = saved(("t (s),Süd (m/s²),B (°C)\n" + PLAIN).replace("\n", newline), encoding)
+    with open_recording(path) as file:
+        assert (file.length, file.fs, file.channels, file.units) == (200, 1000, ("Süd", "B"), ("m/s²", "°C"))
+        np.testing.assert_array_equal(np.concatenate(list(file.chunks(33))), X)
+        np.testing.assert_array_equal(file.select("b").rows(17, 150), X[17:150, 1:])
+
+
+@pytest.mark.parametrize(
+    ("text", "width"),
+    [
+        (body("{a}"), 1),
+        (body("{a}", comma=True), 1),
+        ("Drive end\n" + body("{a}"), 1),
+        (body("{a:.18e} {b:.18e}"), 2),
+        (",0,1\n" + body("{i},{a},{b}"), 2),
+        ("0,1\n" + body("{a},{b}"), 2),
+    ],
+    ids=range(6),
+)
+def test_bare_numbers_have_no_rate(saved, text, width):
+    recording = read(saved(text))
+    np.testing.assert_array_equal(recording.samples, X[:, :width])
+    assert recording.fs is None
+
+
+def test_ambiguity_names_its_option(saved):
+    path = saved("".join(f"{200 * i},{a}\n" for i, a in enumerate(X[:, 0])))
+    assert read(path).fs is None and "time_unit=" in read(path).notes[0]
+    assert read(path, time_unit="us").fs == 5000
+    path = saved("12,345\n17,25\n11,5\n")
+    with pytest.raises(InputError, match="decimal="):
+        read(path)
+    assert read(path, decimal=",").samples[0].tolist() == [12.345]
+    assert read(path, decimal=".").samples[0].tolist() == [12, 345]
+
+
+def test_a_gap_is_reported_and_leaves_the_rate_alone(saved):
+    times = np.delete(np.arange(1000), range(400, 450)) / 1000
+    path = saved("t (s),A\n" + "".join(f"{t},{np.sin(20 * t)}\n" for t in times))
+    assert read(path).fs == 1000 and "1 gap" in read(path).notes[0]
+    even = np.arange(1000) / 1000
+    np.testing.assert_allclose(
+        read(path, resample=True).samples[:, 0], np.interp(even, times, np.sin(20 * times)), 0, 1e-9
+    )
+
+
+def test_uneven_times_resample_alike_in_chunks(saved, rng):
+    times = np.cumsum(rng.uniform(0.5e-3, 1.5e-3, 70_000))
+    path = saved("t (s),A\n" + "".join(f"{t},{np.sin(20 * t)}\n" for t in times))
+    with open_recording(path, resample=True) as file:
+        assert "uneven" in file.notes[0]
+        truth = np.sin(20 * (times[0] + np.arange(file.length) / file.fs))
+        np.testing.assert_allclose(np.concatenate(list(file.chunks(30_000)))[:, 0], truth, atol=2e-4)
+
+
+def test_a_hole_becomes_nan_with_a_note(saved):
+    recording = read(saved("A,B\n1.5,2.5\n3.5,\n5.5,1.5\n0.5,0.5\n"))
+    assert np.isnan(recording.samples[1, 1]) and "line 3" in recording.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (EXPORTS["plain"] + "0.2,0.5", "truncated: line 202"),
+        (EXPORTS["plain"].replace("\n0.1,", "\n0.1,oops"), "line 102 has 'oops"),
+        (EXPORTS["plain"].replace("\n0.001,", "\n0.001,oops"), "line 3 has 'oops"),
+        (body("{a}") + "oops\n" + body("{a}"), "line 201 has 'oops"),
+        ("Frequency (Hz),Level\n" + body("{i},{a}"), "spectrum"),
+        ("0.5," * 100_000, "line of over"),
+        (("0.5," * 5000 + "\n") * 3, "limit is 4,096"),
+        ("Dear reader,\nno numbers here.\n", "no block of numbers"),
+        ("", "empty"),
+    ],
+    ids=range(9),
+)
+def test_bad_text_is_refused_with_its_cause(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read(saved(text))
+
+
+def test_damaged_text_reads_or_is_refused_on_purpose(saved, rng):
+    texts = [text[:900] for text in EXPORTS.values()]
+    for _ in range(300):
+        letters = list(rng.choice(texts))
+        for at in rng.integers(len(letters), size=rng.integers(1, 12)):
+            letters[at] = rng.choice([*'\n\r\t,;.:"#-e0 9(µ', "", "1e999", "\n\n"])
+        try:
+            recording = read(saved("".join(letters)))
+        except InputError as error:
+            assert isinstance(error.__cause__, InputError), "".join(letters)
+        else:
+            assert recording.length and len(recording.channels) == recording.samples.shape[1]
