@@ -97,7 +97,8 @@ def _runs_one_way(values: np.ndarray) -> bool:
     """Whether values rise or fall throughout, but for the rare reset of a clock."""
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return not len(steps) or min(rises, falls) < 0.02 * max(rises, falls)
+    fewer, more = sorted((int(rises), int(falls)))
+    return not len(steps) or fewer < 0.02 * more or (fewer == 1 and more >= 20)
 
 
 def _is_ramp(values: np.ndarray) -> bool:

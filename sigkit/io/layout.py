@@ -32,7 +32,10 @@ def split(line: str, separator: str) -> list[str]:
     if separator == BLANKS:
         return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
     if '"' in line:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([line.replace("\r", " ")], delimiter=separator, skipinitialspace=True))
+        ]
     return [cell.strip() for cell in line.split(separator)]
 
 
@@ -121,9 +124,17 @@ def _locate(lines: list[str], separator: str, mark: str) -> Layout:
             break
         at -= 1
     first = runs[at][0]
-    if len(runs[at]) > 1 and _numbers_the_columns(*(split(lines[i], separator) for i in runs[at][:2])):
+    if first > 1 and set(rows[first - 2]) == {"x"} and _is_spoiled(lines[first - 1], separator, rows[first - 1], usual):
+        first -= 1
+    elif len(runs[at]) > 1 and _numbers_the_columns(*(split(lines[i], separator) for i in runs[at][:2])):
         first = runs[at][1]
     return Layout(separator, mark, first, columns, tuple(i for i in columns if usual[i] == "t"))
+
+
+def _is_spoiled(line: str, separator: str, row: str, usual: str) -> bool:
+    """Whether a line is a row of samples but for one cell, which is a botched number and not a label."""
+    odd = [cell for cell, kind in zip(split(line, separator), row, strict=False) if kind == "x"]
+    return len(row) == len(usual) > 1 and len(odd) == 1 and bool(re.search(r"\d[.,]\d|^#[A-Z/0]+[!?]$", odd[0]))
 
 
 def _numbers_the_columns(row: list[str], below: list[str]) -> bool:

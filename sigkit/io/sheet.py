@@ -19,6 +19,8 @@ from .spelling import FLOAT, MISSING, encoding_of, to_float
 MAX_BYTES = 2**28
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet would run
 _HEAD_ROWS = 100
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt):?")
+_PLAIN = {0: None} | {0xFF00 + ord(sign) - 0x20: sign for sign in "0123456789.+-"}  # NULs and full-width numbers
 _GUARD = re.compile(f"^'(?='*{FORMULA})")
 
 HeaderTest = Callable[[list[str]], bool]
@@ -89,11 +91,14 @@ def read_sheet(path: Path, is_header: HeaderTest | None = None) -> Sheet:
             raise InputError(f"line {line} has more cells than there are headings; quote cells that hold {separator!r}")
         if reader.line_num > line and text.count('"') % 2:
             raise InputError(f"line {line} opens a quotation mark that is never closed; close or remove it")
-        is_comment = row and row[0].startswith("# ") and not any(row[1:])
-        if any(row) and row != header and not is_comment:
+        is_comment = row and row[0].startswith(("# ", "```")) and not any(row[1:])
+        is_units = not rows and all(re.fullmatch(r"|[(\[].*[)\]]", cell) for cell in row)
+        if any(row) and row != header and not is_comment and not is_units:
             rows.append((row + [""] * len(header))[: len(header)])
             lines.append(line)
         line = reader.line_num + 1
+    if len(rows) > 1 and _TOTAL.fullmatch(rows[-1][0]):
+        del rows[-1], lines[-1]
     columns: dict[str, list[str]] = {}
     for i, name in enumerate(header):
         cells = [row[i] for row in rows]
@@ -141,7 +146,7 @@ def _content(path: Path, limit: int) -> bytes:
 
 
 def _clean(cell: str) -> str:
-    return _GUARD.sub("", cell.strip())
+    return _GUARD.sub("", (cell.translate(_PLAIN) if "\0" in cell or not cell.isascii() else cell).strip())
 
 
 def _marks(cell: str) -> str:

@@ -10,9 +10,10 @@ from ..core.errors import InputError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "—"})
+SPACERS = " '’\xa0\u202f"  # thousands marks other than the point and the comma
 # A number under each decimal mark, with or without thousands marks.
 NUMBER = {
-    mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’  ]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{SPACERS}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, other in (".,", ",.")
 }
 FLOAT = {mark: re.compile(rf"{pattern}|[-+]?(?i:nan|inf|infinity)") for mark, pattern in NUMBER.items()}
@@ -26,7 +27,11 @@ def encoding_of(raw: bytes) -> str:
     """The name of the codec that `raw` is written in."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False)
+    # Bytes beyond ASCII are never valid UTF-8 by chance, however odd the text looks.
+    if not raw.isascii() and any("utf_8" in match.could_be_from_charset for match in matches):
+        return "utf_8"
+    match = matches.best()
     if match is None:
         raise InputError("it is neither text nor a known format; export it as WAV, CSV in UTF-8, UFF, TDMS or MAT")
     return match.encoding

@@ -38,7 +38,7 @@ def is_unit(text: str) -> bool:
 
 def split_heading(heading: str) -> tuple[str, str]:
     """The name and the unit in "Drive end (g)", "Drive end [g]", "Drive end / g" or "drive_end_g"."""
-    if match := re.fullmatch(r"(.*?)\s*(?:\((.*)\)|\[(.*)\])", heading):
+    if match := re.fullmatch(r"(.*?)\s*(?:[(（](.*)[)）]|\[(.*)\])", heading):
         return match[1], (match[2] or match[3] or "").strip()
     if (match := re.fullmatch(r"(.+?)(?: ?/ ?| in )(.+)", heading)) and is_unit(match[2]):
         return match[1], match[2]

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..core.errors import InputError
 from .layout import BLANKS, CLOCK, Layout, split
-from .spelling import MISSING, NUMBER, readings
+from .spelling import MISSING, NUMBER, SPACERS, readings
 
 _DAY = 86_400
 
@@ -74,11 +74,12 @@ class BodyParser:
         """Whether a line that is not all numbers is a sample with holes, or else text to skip. Refuses the rest."""
         line, text = row["line"], row["text"].strip()
         unread = [row[f"cell{i}"] for i in self.layout.columns if row[str(i)] is None]
+        is_comment = text.startswith("#") and len(unread) == len(self.layout.columns) and not text.endswith(("!", "?"))
         wordy = not re.match(r'[\s"]*[-+.,]?\d', text)
         if not unfinished and all(cell is not None and cell.lower() in MISSING for cell in unread):
             self.notes.setdefault("holes", f"Some values are missing, first on line {line:,}, and were read as NaN.")
             return True
-        if wordy and (at_end or text.startswith("#") or row["cell0"] in self._header_keys) and text.strip("-+."):
+        if wordy and (at_end or is_comment or row["cell0"] in self._header_keys) and text.strip("-+."):
             self.notes.setdefault("text", f"Lines of text among the numbers were skipped, first line {line:,}.")
             return False
         if unfinished:
@@ -92,8 +93,8 @@ class BodyParser:
             return _seconds(cells, self._first_row[column])
         mark = self.layout.mark
         other = "," if mark == "." else "."
-        if cells.str.contains(f"[{other} '’\xa0\u202f−]").any():
-            grouped = cells.str.replace_all(f"[{other} '’\xa0\u202f]", "").str.replace("−", "-")
+        if cells.str.contains(f"[{other}{SPACERS}−]").any():
+            grouped = cells.str.replace_all(f"[{other}{SPACERS}]", "").str.replace("−", "-")
             cells = grouped.zip_with(cells.str.contains(f"^(?:{NUMBER[mark]})$").fill_null(False), cells)
         return (cells.str.replace(",", ".", literal=True) if mark == "," else cells).cast(pl.Float64, strict=False)
 

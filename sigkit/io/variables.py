@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -131,7 +131,7 @@ class Contents:
         )
         others = tuple(other for other in others if not f"{signal.name}/".startswith(other))
         names = [name for name in items if not name.startswith(others)]
-        return sorted(names, key=lambda name: -len(commonprefix([name, f"{signal.name}/"])))
+        return sorted(names, key=lambda name: (-_shared_levels(name, signal.name), not name.startswith(signal.name)))
 
     def _own_rate(self, array: Variable) -> float | None:
         return array.fs or stated_rate(
@@ -171,6 +171,11 @@ class _Field:
 
 def _leaf(name: str) -> str:
     return name.rpartition("/")[2]
+
+
+def _shared_levels(name: str, other: str) -> int:
+    pairs = zip(name.split("/"), other.split("/"), strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _is_time(array: Variable) -> bool:

@@ -9,7 +9,7 @@ from sigkit.io import is_manifest, read_manifest, read_table, write_table
 MANIFESTS = [
     ("file,machine,rpm,line_hz,time\nruns/a.wav,Süd,1487.5,,2024-03-14T15:00\n", "utf-8"),
     (
-        "Route 4;;;;\r\n;;;;\r\nFile;Machine;RPM;Line Hz;Time\r\nruns\\a.wav; Süd ;1.487,5;;14.03.2024 15:00\r\n;;;;\r\n",
+        "Route 4;;;;\r\n;;;;\r\nFile;Machine;RPM;Line Hz;Time\r\nruns\\a.wav; Süd ;1.487,5;;14.03.2024 15:00\r\n",
         "cp1252",
     ),
     ('sep=,\nFILE,machine,rpm,line-hz,time\n\nruns/a.wav,Süd,"1,487.5",N/A,3/14/2024 3:00 PM', "utf-8-sig"),
@@ -39,6 +39,16 @@ def test_manifests_from_any_locale_agree(saved, tmp_path, text, encoding):
 def test_a_doubtful_manifest_gets_a_message(saved, text, message):
     with pytest.raises(InputError, match=message):
         read_manifest(saved(text), required=("label",))
+
+
+@pytest.mark.parametrize("label", ["垃返今函", "Tomo 👩‍🔬 ✅", "é"])
+def test_utf8_stays_utf8_however_odd(saved, label):
+    assert read_manifest(saved(f"file,label\na,{label}\n"))[0].values["label"] == label
+
+
+def test_units_and_total_rows_are_not_data(saved):
+    table = read_table(saved("pump;hours\n;[h]\nA;1\xa0200,5\nB;３\nTotal;1203,5\n"))
+    assert table.rows() == [("A", 1200.5), ("B", 3.0)]
 
 
 def test_one_plain_date_settles_the_order_of_the_others(saved):

@@ -125,6 +125,7 @@ def test_a_hole_becomes_nan_with_a_note(saved):
         (EXPORTS["plain"] + "0.2,0.5", "truncated: line 202"),
         (EXPORTS["plain"].replace("\n0.1,", "\n0.1,oops"), "line 102 has 'oops"),
         (EXPORTS["plain"].replace("\n0.001,", "\n0.001,oops"), "line 3 has 'oops"),
+        (EXPORTS["plain"].replace("\n0.0,", "\n#DIV/0!,"), "line 2 has '#DIV"),
         (body("{a}") + "oops\n" + body("{a}"), "line 201 has 'oops"),
         ("Frequency (Hz),Level\n" + body("{i},{a}"), "spectrum"),
         ("0.5," * 100_000, "line of over"),
@@ -132,7 +133,7 @@ def test_a_hole_becomes_nan_with_a_note(saved):
         ("Dear reader,\nno numbers here.\n", "no block of numbers"),
         ("", "empty"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_text_is_refused_with_its_cause(saved, text, message):
     with pytest.raises(InputError, match=message):

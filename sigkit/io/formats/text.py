@@ -1,6 +1,7 @@
 """Text exports of any instrument, LVM among them: a block of numbers with some text above or beside it."""
 
 import codecs
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
@@ -61,6 +62,10 @@ def open_columns(request: Request) -> Columns:
     first_row = split(text.head[layout.first], layout.separator)
     start = certain_date(" ".join(first_row[i] for i in layout.clocks)) or stated_start(headings.prose)
     notes = list(parser.notes.values())
+    second_row = split(text.head[min(layout.first + 1, len(text.head) - 1)], layout.separator)
+    for i, cells in enumerate(zip(first_row, second_row, strict=False)):
+        if i not in layout.columns and all(re.match(r"\W?\d.*[^\W\d]$", cell) for cell in cells):
+            notes.append(f"Column {i + 1} holds text such as {cells[0][:30]!r} and was left out.")
     if (announced := stated_length(facts)) > starts[-1]:
         notes.append(f"The header announces {announced:,.0f} samples and the file holds {starts[-1]:,}; it may be cut.")
     if len(layout.columns) > max(starts[-1], 32):
