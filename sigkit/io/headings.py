@@ -34,7 +34,10 @@ def find_headings(lines: list[str], layout: Layout) -> Headings:
         rows.append(row)
     cells = [[row[column] if column < len(row) else "" for column in columns] for row in rows]
     blank = [""] * len(columns)
-    at = next((i for i, row in enumerate(cells[:2]) if _holds_units(row) and not names_unit(rows[i][0])), None)
+    at = next(
+        (i for i, row in enumerate(cells[:2]) if _holds_units(row, i + 1 < len(cells)) and not names_unit(rows[i][0])),
+        None,
+    )
     if at is None:
         headings, units = cells[0] if cells else blank, blank
     else:
@@ -86,11 +89,11 @@ def _heads_columns(row: list[str], layout: Layout) -> bool:
     return enough and not is_statement and all(cell.isdecimal() and len(cell) < 4 for cell in numbers)
 
 
-def _holds_units(row: list[str]) -> bool:
+def _holds_units(row: list[str], below_names: bool) -> bool:
     filled = [cell for cell in row if cell]
     # Lone letters such as a, m and h are as often names.
     units = [cell for cell in filled if is_unit(cell) and (len(cell) > 1 or cell in "gVsN%")]
-    return bool(units) and len(units) >= len(filled) / 2 and (filled[-1] in units or len(units) > 1)
+    return len(units) > len(filled) / 2 or (below_names and len(units) == len(filled) / 2 and filled[-1] in units)
 
 
 def _label(heading: str, stated: str) -> tuple[str, str]:

@@ -134,7 +134,7 @@ def _locate(lines: list[str], separator: str, mark: str) -> Layout:
 def _is_spoiled(line: str, separator: str, row: str, usual: str) -> bool:
     """Whether a line is a row of samples but for one cell, which is a botched number and not a label."""
     odd = [cell for cell, kind in zip(split(line, separator), row, strict=False) if kind == "x"]
-    return len(row) == len(usual) > 1 and len(odd) == 1 and bool(re.search(r"\d[.,]\d|^#[A-Z/0]+[!?]$", odd[0]))
+    return len(row) == len(usual) > 1 and len(odd) == 1 and bool(re.search(r"\d[.,．]\d|^#[A-Z/0]+[!?]$", odd[0]))
 
 
 def _numbers_the_columns(row: list[str], below: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Manifests: tables that list recordings and what is known about each."""
 
 import csv
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,5 +98,9 @@ def _is_header(row: list[str]) -> bool:
 
 def _typed(sheet: Sheet, key: str, heading: str) -> Sequence[object]:
     if key in _NUMERIC:
-        return sheet.numbers(heading)
+        numbers = sheet.numbers(heading)
+        for value, line in zip(numbers, sheet.lines, strict=True):
+            if value is not None and not math.isfinite(value):
+                raise InputError(f"line {line}: {heading} is {value}; write a finite number or leave it empty")
+        return numbers
     return to_dates(sheet.columns[heading], sheet.lines) if key == "time" else sheet.columns[heading]

@@ -15,6 +15,7 @@ from typing import Any
 from ..core.errors import InputError
 from .source import check_width, first_bytes
 from .spelling import FLOAT, MISSING, encoding_of, to_float
+from .statements import is_unit
 
 MAX_BYTES = 2**28
 FORMULA = r"[=+\-@\t\r]"  # what a spreadsheet would run
@@ -92,7 +93,7 @@ def read_sheet(path: Path, is_header: HeaderTest | None = None) -> Sheet:
         if reader.line_num > line and text.count('"') % 2:
             raise InputError(f"line {line} opens a quotation mark that is never closed; close or remove it")
         is_comment = row and row[0].startswith(("# ", "```")) and not any(row[1:])
-        is_units = not rows and all(re.fullmatch(r"|[(\[].*[)\]]", cell) for cell in row)
+        is_units = not rows and _holds_units(row)
         if any(row) and row != header and not is_comment and not is_units:
             rows.append((row + [""] * len(header))[: len(header)])
             lines.append(line)
@@ -147,6 +148,11 @@ def _content(path: Path, limit: int) -> bytes:
 
 def _clean(cell: str) -> str:
     return _GUARD.sub("", (cell.translate(_PLAIN) if "\0" in cell or not cell.isascii() else cell).strip())
+
+
+def _holds_units(row: list[str]) -> bool:
+    """Whether a row holds only units. Bare ones, such as m or h, may be data unless the first cell is empty."""
+    return all(is_unit(cell) and (cell[0] in "([" or row[0] in ("", "-")) for cell in row if cell)
 
 
 def _marks(cell: str) -> str:

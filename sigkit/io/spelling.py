@@ -13,7 +13,8 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "—"})
 SPACERS = " '’\xa0\u202f"  # thousands marks other than the point and the comma
 # A number under each decimal mark, with or without thousands marks.
 NUMBER = {
-    mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{SPACERS}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+    mark: rf"[-+−]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}{SPACERS}]\d{{3}})+)"
+    rf"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
     for mark, other in (".,", ",.")
 }
 FLOAT = {mark: re.compile(rf"{pattern}|[-+]?(?i:nan|inf|infinity)") for mark, pattern in NUMBER.items()}

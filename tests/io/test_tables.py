@@ -32,6 +32,7 @@ def test_manifests_from_any_locale_agree(saved, tmp_path, text, encoding):
         ('file,label,rpm\n\na,x,"1,797"\n', "line 3.*decimals or thousands"),
         ("file,label,rpm\na,x,fast\n", "line 2.*not a number"),
         ("file,label,rpm\na,x,1487,5\n", "line 2 has more cells"),
+        ("file,label,rpm\na,x,inf\n", "line 2.*finite"),
         ("file,label\n,x\n", "line 2 names no file"),
         ("file,rpm\na,1\n", "no 'label' column"),
     ],

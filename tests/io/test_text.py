@@ -114,6 +114,10 @@ def test_uneven_times_resample_alike_in_chunks(saved, rng):
         np.testing.assert_allclose(np.concatenate(list(file.chunks(30_000)))[:, 0], truth, atol=2e-4)
 
 
+def test_a_name_that_is_also_a_unit_stays_a_name(saved):
+    assert read(saved("acc,rpm\n" + body("{a},{b}"))).channels == ("acc", "rpm")
+
+
 def test_a_hole_becomes_nan_with_a_note(saved):
     recording = read(saved("A,B\n1.5,2.5\n3.5,\n5.5,1.5\n0.5,0.5\n"))
     assert np.isnan(recording.samples[1, 1]) and "line 3" in recording.notes[0]
