@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from .axis import TIME_UNITS, find_axis
 from .recording import Recording, RecordingFile, as_samples, default_name
 from .source import Columns, Request, blaming, check_width, first_bytes
-from .timing import Timing, settle_rate
+from .timing import Rows, Timing, settle_rate
 
 # Module of `formats`: how its files begin, and their usual suffixes. The first match is imported, and no other.
 _FORMATS = {
@@ -101,7 +101,8 @@ def _assemble(
     def stored(start: int, stop: int) -> np.ndarray:
         return as_samples(columns.fetch(start, stop, kept))
 
-    length, rows = columns.length, stored
+    length = columns.length
+    rows: Rows = stored
     if timing and timing.irregularity:
         notes.append(timing.describe(tick, resample))
         if resample:
@@ -109,7 +110,7 @@ def _assemble(
 
     def fetch(start: int, stop: int) -> np.ndarray:
         with blaming(request.path):
-            return np.require(rows(start, stop), requirements="CWE")
+            return np.require(rows(start, stop), requirements=("C", "W"))
 
     names = _distinct([columns.names[column] or default_name(i) for i, column in enumerate(kept)])
     units = tuple(columns.units[column] or columns.unit for column in kept)

@@ -85,7 +85,8 @@ def read_sheet(path: Path, is_header: HeaderTest | None = None) -> Sheet:
     header = [_clean(cell) for cell in next(islice(reader, position, None))]
     check_width(len(header))
     header[0] = header[0].removeprefix("# ")
-    rows, lines, line = [], [], reader.line_num + 1
+    rows: list[list[str]] = []
+    lines, line = [], reader.line_num + 1
     for raw_row in reader:
         row = [_clean(cell) for cell in raw_row]
         if any(row[len(header) :]) and not row[0].startswith("#"):
