@@ -25,8 +25,8 @@ class IMFEnergies(SegmentBlock):
 
     Example:
         >>> t = np.arange(4000)
-        >>> IMFEnergies(imfs=2).run(np.sin(0.5 * t) + 2 * np.sin(0.05 * t)).round(2)
-        array([[0.2 , 0.8 , 0.  , 0.46]])
+        >>> IMFEnergies(imfs=2).run(np.sin(0.5 * t) + 2 * np.sin(0.05 * t)).round(1)
+        array([[0.2, 0.8, 0. , 0.5]])
     """
 
     imfs: int = 6

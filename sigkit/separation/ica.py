@@ -19,8 +19,8 @@ from .infomax import Point
 from .solvers import SOLVERS
 from .whitening import centre, whitening
 
-# A long recording is first solved roughly on a random part, so that few passes cover all of it.
-_ROUGH_SHARE, _LEAST_ROUGH_SAMPLES, _ROUGH_TOLERANCE, _ROUGH_ITERATIONS = 16, 4096, 1e-3, 50
+# A rough solution comes first. A long recording lends it only a random part, so that few passes cover it all.
+_ROUGH_SHARE, _LEAST_ROUGH_SAMPLES, _ROUGH_TOLERANCE = 16, 4096, 1e-3
 
 
 class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -35,7 +35,7 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             lower the number, with a warning.
         solver: `"newton"`, `"natural"` (natural gradient), `"gradient"` or `"stochastic"`.
             All minimise the same objective.
-        max_iter: Most iterations on the whole recording.
+        max_iter: Most iterations.
         tol: Stop when no entry of the natural gradient is larger.
         random_state: Seed of the starting point and of the batches.
 
@@ -44,14 +44,13 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         mixing_: `(channels, sources)`; each source's amplitude at each sensor, in the sensor's unit.
         mean_: Mean of each channel.
         super_gaussian_: Whether each source was modelled as peaky.
-        n_iter_: Iterations on the whole recording.
+        n_iter_: Iterations taken.
 
     Example:
         >>> tone, impacts = np.sin(0.3 * np.arange(5000)), np.random.default_rng(0).laplace(size=5000)
         >>> ica = ICA(random_state=0).fit(np.c_[tone + impacts, tone - 2 * impacts])
-        >>> ica.super_gaussian_, ica.mixing_.round(1)
-        (array([ True, False]), array([[-1.4,  0.7],
-                                       [ 2.8,  0.7]]))
+        >>> ica.super_gaussian_, (ica.mixing_[1] / ica.mixing_[0]).round()
+        (array([ True, False]), array([-2.,  1.]))
     """
 
     def __init__(
@@ -59,7 +58,7 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int | None = None,
         *,
         solver: str = "newton",
-        max_iter: int = 500,
+        max_iter: int = 1000,
         tol: float = 1e-5,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -94,10 +93,12 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         z = centred @ whiten.T
 
         start = np.linalg.qr(random.standard_normal((len(whiten), len(whiten))))[0]
+        part = z
         if count >= _ROUGH_SHARE * _LEAST_ROUGH_SAMPLES:
             part = z.take(random.randint(count, size=count // _ROUGH_SHARE), axis=0)
-            start = self._solve(Point(part, start), random, _ROUGH_TOLERANCE, _ROUGH_ITERATIONS)[0].unmixing
-        point, self.n_iter_ = self._solve(Point(z, start), random, tol, max_iter)
+        rough, first = self._solve(Point(part, start), random, _ROUGH_TOLERANCE, max_iter // 2)
+        point, second = self._solve(rough.sharpened(z), random, tol, max_iter - first)
+        self.n_iter_ = first + second
         if self.n_iter_ == max_iter:
             message = f"ICA had not settled after {max_iter} iterations; raise max_iter or lower n_components"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -3,7 +3,7 @@
 For whitened data `z` and an unmixing matrix `W` with rows of unit length, the sources `y = W z` have
 unit variance, and their mutual information is, up to a constant,
 
-    loss = -log |det W| + sum_i sign_i mean(G(y_i)),    G(y) = sqrt(y² + knee²).
+    loss = -log |det W| + sum_i sign_i mean(G(y_i)),    G(y_i) = sqrt(y_i² + knee_i²).
 
 `sign_i` is +1 for a peaky (super-Gaussian) source and -1 for a flat (sub-Gaussian) one. `G` has the
 shape of the usual `log cosh`, but needs only a square root, which vectorises.
@@ -13,12 +13,15 @@ import numpy as np
 
 from ..core.compiled import kernel
 
-_KNEE = 0.5  # in standard deviations: G is a parabola within it and |y| beyond
+# G is a parabola within the knee, in standard deviations, and |y| beyond. A wide knee makes the loss
+# smooth. A narrow one learns more from the quiet stretches of a sparse source, where only the others sound.
+_WIDE_KNEE, _NARROW_KNEE = 0.5, 0.05
+_SPARSE = 0.15  # peakiness, about half that of Laplace's distribution
 _TILE = 512  # samples; a tile's sources stay in the first-level cache
 
 
 @kernel
-def _moments(z: np.ndarray, unmixing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _moments(z: np.ndarray, unmixing: np.ndarray, knees: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sums over the samples of `G(y)`, `G''(y)` and `G'(y) zᵀ`, in one pass."""
     count, sources = z.shape
     contrast, curvature = np.zeros(sources), np.zeros(sources)
@@ -29,15 +32,15 @@ def _moments(z: np.ndarray, unmixing: np.ndarray) -> tuple[np.ndarray, np.ndarra
         y = scratch[: tile.size].reshape(sources, len(tile))
         np.dot(unmixing, tile.T, y)
         for i in range(sources):
-            row, roots, cubes = y[i], 0.0, 0.0
+            row, floor, roots, cubes = y[i], knees[i] ** 2, 0.0, 0.0
             for t in range(len(row)):
-                root = np.sqrt(row[t] * row[t] + _KNEE * _KNEE)
+                root = np.sqrt(row[t] * row[t] + floor)
                 inverse = 1.0 / root
                 row[t] *= inverse
                 roots += root
                 cubes += inverse * inverse * inverse
             contrast[i] += roots
-            curvature[i] += _KNEE * _KNEE * cubes
+            curvature[i] += floor * cubes
         np.dot(y, tile, part)
         for i in range(sources):
             for j in range(sources):
@@ -56,10 +59,13 @@ class Point:
         gradient: The loss's derivative with respect to `E` in the step `W + E W`.
     """
 
-    def __init__(self, z: np.ndarray, unmixing: np.ndarray, signs: np.ndarray | None = None) -> None:
+    def __init__(
+        self, z: np.ndarray, unmixing: np.ndarray, signs: np.ndarray | None = None, knees: np.ndarray | None = None
+    ) -> None:
         self.z = z
+        self.knees = np.full(len(unmixing), _WIDE_KNEE) if knees is None else knees
         self.unmixing = np.ascontiguousarray(unmixing / np.linalg.norm(unmixing, axis=1, keepdims=True))
-        self._contrast, curvature, cross = (total / len(z) for total in _moments(z, self.unmixing))
+        self._contrast, curvature, cross = (total / len(z) for total in _moments(z, self.unmixing, self.knees))
         self._log_volume = np.linalg.slogdet(self.unmixing)[1]
         scores = cross @ self.unmixing.T
         self.peakiness = curvature - scores.diagonal()
@@ -80,4 +86,8 @@ class Point:
 
     def moved(self, step: np.ndarray) -> "Point":
         """The objective at `W + step W`."""
-        return Point(self.z, self.unmixing + step @ self.unmixing, self.signs)
+        return Point(self.z, self.unmixing + step @ self.unmixing, self.signs, self.knees)
+
+    def sharpened(self, z: np.ndarray) -> "Point":
+        """This matrix on the samples `z`, with a narrow knee for the sources that have proved sparse."""
+        return Point(z, self.unmixing, self.signs, np.where(self.peakiness > _SPARSE, _NARROW_KNEE, _WIDE_KNEE))

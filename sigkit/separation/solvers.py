@@ -16,7 +16,7 @@ Solver = Callable[[Point, np.random.RandomState], Iterator[Point]]
 _HALVINGS = 20
 _MEMORY = 7  # steps that the quasi-Newton correction remembers
 _LEAST_CURVATURE = 0.005  # between two Gaussian sources there is none
-_FIRST_BATCH, _BATCH_RATE = 256, 0.3
+_FIRST_BATCH, _BATCH_RATE = 256, 0.5
 
 
 def _line_search(point: Point, direction: np.ndarray, rate: float) -> tuple[Point, float] | None:
@@ -51,11 +51,11 @@ def stochastic(point: Point, random: np.random.RandomState) -> Iterator[Point]:
     """Natural-gradient steps on shuffled batches, which grow whenever their noise stops progress."""
     z, batch = point.z, _FIRST_BATCH
     while 2 * batch <= len(z):
-        unmixing = point.unmixing
+        unmixing, rate = point.unmixing, _BATCH_RATE / (1 + np.abs(point.peakiness).max())  # over the curvature
         for samples in np.array_split(z[random.permutation(len(z))], len(z) // batch):
-            local = Point(samples, unmixing, point.signs)
-            unmixing = local.unmixing - _BATCH_RATE * local.gradient @ local.unmixing
-        trial = Point(z, unmixing, point.signs)
+            local = Point(samples, unmixing, point.signs, point.knees)
+            unmixing = local.unmixing - rate * local.gradient @ local.unmixing
+        trial = Point(z, unmixing, point.signs, point.knees)
         if trial.improves_on(point):
             point = trial
         else:

@@ -11,7 +11,7 @@ from ..core.checks import fits_in_memory, number, whole_number
 from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
 from ..core.segments import Analysis, SegmentBlock
-from ..core.signals import as_rows, as_signal
+from ..core.signals import as_rows, in_dtype, require_finite, require_time_first, working_dtype
 from ..core.spec import Spec
 from .emd import EMD
 
@@ -43,7 +43,9 @@ def instantaneous(x: ArrayLike, *, fs: float | None = None) -> tuple[np.ndarray,
     rows = as_rows(x)
     if not rows.size or rows.dtype.kind == "c":
         raise ShapeError(f"instantaneous needs real samples, not {rows.dtype} of shape {rows.shape}")
-    columns = as_signal(rows.reshape(len(rows), -1))
+    require_time_first(len(rows), rows.shape[1] if rows.ndim > 1 else 1)
+    columns = in_dtype(rows, working_dtype(rows.dtype)).reshape(len(rows), -1)
+    require_finite(columns)
     fits_in_memory("instantaneous", 2 * columns.nbytes + 128 * len(rows), "analyse the signal in parts")
     amplitude, frequency = np.zeros_like(columns), np.zeros_like(columns)
     for k, column in enumerate(columns.T):
@@ -94,7 +96,10 @@ def _continue(x: np.ndarray, size: int) -> None:
             break
         reflection = -2 * product / power
         for i in range(pairs):
-            forward[i], backward[i] = forward[i + 1] + reflection * backward[i], backward[i] + reflection * forward[i + 1]
+            forward[i], backward[i] = (
+                forward[i + 1] + reflection * backward[i],
+                backward[i] + reflection * forward[i + 1],
+            )
         order += 1
         for i in range(order // 2 + 1):
             low, high = weights[i], weights[order - i]
