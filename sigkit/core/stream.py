@@ -124,7 +124,7 @@ class Stream:
         """Process `rows` in bounded batches, flush, and return everything as one array."""
         stage, given = self.stage, self.input_spec
         spec = stage.spec
-        expected = int((len(rows) * given.step + spec.latency) / spec.step) + _SPARE_ROWS
+        expected = int((len(rows) * given.step + spec.latency + max(0, -spec.offset)) / spec.step) + _SPARE_ROWS
         size = expected * spec.width * spec.dtype.itemsize
         fits_in_memory("the output", size, "use block.stream() on chunks, or ask for fewer rows or columns")
         result, filled = spec.empty(expected), 0

@@ -1,0 +1,11 @@
+from .machine import Machine as Machine
+from .population import Specimen as Specimen
+from .population import random_specimen as random_specimen
+from .sources import BearingFault as BearingFault
+from .sources import GearMesh as GearMesh
+from .sources import Impacts as Impacts
+from .sources import Inverter as Inverter
+from .sources import Knocks as Knocks
+from .sources import Mains as Mains
+from .sources import ModulatedNoise as ModulatedNoise
+from .sources import ShaftHarmonics as ShaftHarmonics

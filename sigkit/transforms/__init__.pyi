@@ -1,6 +1,9 @@
 from .emd import EMD as EMD
 from .hilbert import HilbertSpectrum as HilbertSpectrum
 from .hilbert import instantaneous as instantaneous
+from .orders import resample_by_angle as resample_by_angle
+from .orders import synchronous_average as synchronous_average
+from .orders import tachometer_turns as tachometer_turns
 from .stft import STFT as STFT
 from .stft import InverseSTFT as InverseSTFT
 from .wavelets import DWT as DWT

@@ -1,0 +1,6 @@
+"""`python -m sigkit` is the `sigkit` command."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""What every subcommand shares: the application, its messages and its progress bar.
+
+Nothing here imports NumPy, so that `--help` answers at once.
+"""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sigkit
+
+from ..core.errors import InputError
+
+app = typer.Typer(
+    help="Diagnose machines from their vibration, and process signals.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sigkit {sigkit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None: ...
+
+
+def as_options(message: str) -> str:
+    """The library names an argument as `time_unit=`; here it is `--time-unit`."""
+    return re.sub(r"(?<![\w/,'\"])([a-z_]+)=(?=[\s,;.)]|$)", lambda name: "--" + name[1].replace("_", "-"), message)
+
+
+def complain(message: str) -> None:
+    """Say on standard error what went wrong."""
+    print(f"sigkit: {sigkit.report.printable(as_options(message))}", file=sys.stderr)
+
+
+def progress(items: Sequence[Any]) -> Iterable[Any]:
+    """`items`, with a progress bar on standard error if that is a terminal."""
+    if len(items) < 2 or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # Results may be printed above the bar only if they go to the terminal too.
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, description="Working")
+
+
+class Failures:
+    """Reports each recording that fails as it happens, and makes the command fail once the rest are done."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, outcome: Any) -> None:
+        self.count += 1
+        complain(f"{outcome.file}: {outcome.error}")
+
+    def __enter__(self) -> "Failures":
+        return self
+
+    def __exit__(self, raised: object, *_: object) -> None:
+        if self.count and not raised:
+            raise typer.Exit(1)
+
+
+def check_output(path: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    if path is None:
+        return
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}; create it first")
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder; give a file name")
+    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path} is one of the inputs; write to another file")

@@ -1,0 +1,163 @@
+"""A model trained on your own recordings: which features it takes, and the network that reads them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from .. import features
+from ..core import Frame, InputError, archive
+from ..core.checks import one_of
+from ..features.envelope import COLUMNS, envelope_columns
+from ..features.families import Family, find_families
+from ..machines import BEARING_FAULTS
+from ..networks import Network
+from .bearings import BearingCase, bearing_evidence
+from .measurement import Measurement
+from .results import HEALTHY, Evidence, Finding
+
+# Name on the command line: the block in `sigkit.features` that is run on frames.
+FRAME_FEATURES = {
+    "statistics": "Statistics",
+    "spectral": "SpectralShape",
+    "packets": "BandEnergies",
+    "imfs": "IMFEnergies",
+}
+FAMILIES = ("envelope", *FRAME_FEATURES)
+FRONTS = ("enhancer", "ica")
+_FRAME, _MOST_FRAMES = 4096, 32
+
+
+@dataclass(frozen=True)
+class Features:
+    """How a recording becomes one row of numbers.
+
+    Args:
+        names: Any of `"envelope"`, `"statistics"`, `"spectral"`, `"packets"` and `"imfs"`, and at most one each of
+            `"enhancer"` (take out tones first) and `"ica"` (keep the most impulsive source). Text is split at commas.
+
+    Example:
+        >>> Features("ica, envelope").names
+        ('ica', 'envelope')
+    """
+
+    names: Sequence[str] | str = ("envelope",)
+
+    def __post_init__(self) -> None:
+        given = self.names.replace("+", ",").split(",") if isinstance(self.names, str) else self.names
+        names = tuple(dict.fromkeys(name.strip().lower() for name in given))
+        for name in names:
+            one_of("each of features", name, FAMILIES + FRONTS)
+        object.__setattr__(self, "names", names if set(names) & set(FAMILIES) else (*names, "envelope"))
+
+    def extract(self, measurement: Measurement) -> tuple[dict[str, float], Measurement, dict[str, Family] | None]:
+        """The named values; the measurement as it is behind the front stages; its families, if they were sought."""
+        measurement, row, families = self._in_front(measurement), {}, None
+        if "envelope" in self.names:
+            if not measurement.setup.bearing:
+                raise InputError("envelope features need the bearing; give bearing=, or its orders in the manifest")
+            found = [find_families(measurement.survey, bearing) for bearing in measurement.setup.bearing]
+            families = {
+                fault: max((one[fault] for one in found), key=lambda f: f.measures["score"]) for fault in found[0]
+            }
+            row |= zip(COLUMNS, envelope_columns(families).tolist(), strict=True)
+        size = min(_FRAME, len(measurement.samples))
+        frames = Frame(size, hop=max(size, len(measurement.samples) // _MOST_FRAMES))
+        for name in (name for name in self.names if name in FRAME_FEATURES):
+            stream = (frames | getattr(features, FRAME_FEATURES[name])()).stream(measurement.fs)
+            # Medians over time pass over a knock; the mean over channels serves any number of them.
+            values = np.median(stream.process(measurement.samples), axis=0).mean(axis=0)
+            row |= zip((f"{name}.{column}" for column in stream.spec.columns or ()), values.tolist(), strict=True)
+        return row, measurement, families
+
+    def _in_front(self, measurement: Measurement) -> Measurement:
+        x = measurement.samples - measurement.samples.mean(axis=0, dtype=float)
+        if not set(self.names) & set(FRONTS):
+            return measurement
+        # The tones that these stages take out are what shows the speed, so it is found first.
+        turns = measurement.survey.turns() if "envelope" in self.names else None
+        channels, units = measurement.channels, measurement.units
+        if "enhancer" in self.names:
+            from ..adaptive import LineEnhancer
+
+            x = LineEnhancer(keep="residual").run(x)
+        if "ica" in self.names and x.shape[1] > 1:
+            from ..separation import ICA
+
+            ica = ICA(random_state=0).fit(x)
+            sources = ica.transform(x)
+            source = int(np.mean(sources**4, axis=0).argmax())
+            sensor = int(np.abs(ica.mixing_[:, source]).argmax())
+            x, channels, units = (
+                sources[:, [source]] * ica.mixing_[sensor, source],
+                (channels[sensor],),
+                (units[sensor],),
+            )
+        return replace(measurement, samples=x, channels=channels, units=units, turns=turns)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `train` returns. Store it with `sigkit.save`, and give it to `diagnose` as `model=`.
+
+    Attributes:
+        features: How a recording becomes a row.
+        columns: The names of that row's values.
+        classes: The labels, in the order of the network's outputs.
+        network: From a row to the probability of each class.
+        seen: The training rows, as the network scales them.
+        reach: How far a row may lie from the nearest of those and still be judged.
+        summary: In words, for reports.
+    """
+
+    features: Features
+    columns: tuple[str, ...]
+    classes: tuple[str, ...]
+    network: Network
+    seen: np.ndarray
+    reach: float
+    summary: str
+
+    @staticmethod
+    def resolve(model: Any) -> "Model | None":
+        """`model` itself, or the one in the file that it names."""
+        loaded = archive.load(model) if isinstance(model, str | PathLike) else model
+        if not isinstance(loaded, Model | None):
+            raise InputError(f"{model} is not a diagnosis model; make one with `sigkit train`")
+        return loaded
+
+    def judge(self, row: dict[str, float]) -> tuple[dict[str, float], bool]:
+        """The probability of each class, and whether the row is like any that the model was trained on."""
+        values = np.array([[row[name] for name in self.columns]])
+        distance = nearest(self.network.inputs.apply(values), self.seen)[0]
+        return dict(zip(self.classes, self.network.predict(values)[0].tolist(), strict=True)), distance <= self.reach
+
+    def examine(self, measurement: Measurement) -> BearingCase:
+        """Its finding on one stretch of a recording."""
+        row, seen_as, families = self.features.extract(measurement)
+        chances, familiar = self.judge(row)
+        label = max(chances, key=chances.__getitem__)
+        case = BearingCase(probabilities=chances)
+        if not familiar:
+            case.doubts.append("The recording is unlike any that the model was trained on; train it on some like this.")
+        elif label in BEARING_FAULTS and families:
+            case.findings.append(Finding(label, chances[label], *bearing_evidence(seen_as, label, families), 0))
+        elif label != HEALTHY:
+            case.findings.append(Finding(label, chances[label], ", ".join(seen_as.channels), self._why(row, label)))
+        return case
+
+    def _why(self, row: dict[str, float], label: str) -> Evidence:
+        """The features that cost the label most when they are set to their usual value."""
+        values = np.array([row[name] for name in self.columns])
+        altered = np.where(np.eye(len(values), dtype=bool), self.network.inputs.centre, values)
+        left = self.network.predict(altered)[:, self.classes.index(label)]
+        telling = [self.columns[column] for column in np.argsort(left)[:3]]
+        told = ", ".join(f"{name} = {row[name]:.3g}" for name in telling)
+        return Evidence(f"The model rests this most on {told}.", "features", measures=row)
+
+
+def nearest(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each of `rows`, the root mean square difference from the nearest of `others`."""
+    return np.array([np.sqrt(np.mean((others - row) ** 2, axis=1).min()) for row in rows])

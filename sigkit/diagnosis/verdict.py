@@ -1,0 +1,220 @@
+"""From a recording to a verdict."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..features.families import Family
+from ..features.lines import SLIP
+from ..machines import BEARING_FAULTS
+from .batch import Job, Outcome, Progress, Sources, collect, process
+from .bearings import SYMBOLS, BearingCase, examine_bearings
+from .gears import examine_gears
+from .measurement import FEWEST_TURNS, Measurement, opened, stretches
+from .model import Model
+from .results import HEALTHY, INCONCLUSIVE, Diagnosis, Finding, Severity, Traces
+from .setup import Setup
+from .severity import TOP_OF_BAND, severity, to_velocity
+from .shaft import examine_shaft, named_sources
+from .traces import line_trace, plain_traces
+
+_SAME_SPEED = 0.1  # unbalance grows with the square of speed, so a baseline must be this close
+_SURE_SPEED = 0.6
+_STRIKING = 8.0  # the weight of six harmonics some 15 dB above the floor
+
+
+def diagnose(x: Any, *, model: Model | str | PathLike[str] | None = None, **options: Any) -> Diagnosis:
+    """Say what is wrong with a machine, and why, from one recording. No training is needed.
+
+    Args:
+        x: Acceleration as an array `(n,)` or `(n, channels)`, a `Recording`, or a file of any size.
+        model: One from `sigkit.diagnosis.train`, or its file, to decide in place of the built-in network.
+        options: `fs`, `rpm`, `bearing` and the rest of `sigkit.diagnosis.Setup`.
+
+    Example:
+        >>> from sigkit.simulate import BearingFault, Machine, ShaftHarmonics
+        >>> x = Machine(1772, sources=(ShaftHarmonics(), BearingFault("inner_race"))).record(3, fs=12_000)
+        >>> result = diagnose(x, fs=12_000, rpm=1800, bearing="6205")
+        >>> result.verdict, round(result.rpm)
+        ('inner_race', 1772)
+    """
+    if unknown := set(options) - {field.name for field in fields(Setup)}:
+        known = ", ".join(field.name for field in fields(Setup))
+        raise InputError(f"diagnose has no option {min(unknown)}; it takes model, {known}")
+    return diagnose_with(x, Setup(**options), Model.resolve(model))
+
+
+def diagnose_with(x: Any, setup: Setup, model: Model | None = None) -> Diagnosis:
+    """`diagnose` for options that are already checked."""
+    with opened(x, setup) as recording:
+        if setup.axial is not None:
+            setup = replace(setup, axial=recording.select(setup.axial).channels[0])
+        baseline = _baseline(setup, recording.fs, recording.units[0])
+        results = [_diagnose_stretch(stretch, baseline, model) for stretch in stretches(recording, setup)]
+    results.sort(key=concern, reverse=True)
+    # Among many stretches the worst may be one knock, so the next one speaks.
+    return results[1 if len(results) >= 4 else 0]
+
+
+def concern(result: Diagnosis) -> tuple[int, float]:
+    """A key that sorts the worst last: findings by confidence, then doubts, then health."""
+    if result.findings:
+        return 2, result.findings[0].confidence
+    suspicion = max((chance for name, chance in result.probabilities.items() if name != HEALTHY), default=0.0)
+    return int(result.verdict == INCONCLUSIVE), suspicion
+
+
+def _baseline(setup: Setup, fs: float | None, unit: str) -> Measurement | None:
+    if setup.baseline is None:
+        return None
+    # A bare array was recorded as this one was.
+    bare = not isinstance(setup.baseline, str | PathLike) and not hasattr(setup.baseline, "fs")
+    try:
+        with opened(setup.baseline, replace(setup, fs=fs) if bare else setup) as recording:
+            recording = replace(recording, units=tuple(own or unit for own in recording.units))
+            baseline = next(stretches(recording, setup))
+    except InputError as error:
+        raise InputError(f"the baseline cannot be used: {error}") from error
+    if baseline.unusable:
+        raise InputError(f"the baseline cannot be used: {baseline.unusable}")
+    return baseline
+
+
+def _diagnose_stretch(measurement: Measurement, baseline: Measurement | None, model: Model | None) -> Diagnosis:
+    setup = measurement.setup
+    result = Diagnosis(INCONCLUSIVE, notes=measurement.notes, settings=_settings(measurement, model))
+    if measurement.unusable:
+        traces = plain_traces(measurement, 0) if len(measurement.samples) > 1 else None
+        return replace(result, reasons=(measurement.unusable,), traces=traces)
+    survey = measurement.survey
+    rpm = 60 * survey.speed.hertz
+    if survey.seconds * survey.speed.hertz < 0.9 * FEWEST_TURNS:
+        return replace(result, reasons=("The recording is too short to find the speed in; record for longer.",))
+    levels = tuple(
+        severity(x, measurement.fs, name, unit, rpm, setup.machine_class)
+        for x, name, unit in zip(measurement.samples.T, measurement.channels, measurement.units, strict=True)
+    )
+    case = examine_bearings(measurement) if model is None else model.examine(measurement)
+    findings, reasons = list(case.findings), [*measurement.doubts, *case.doubts, *_signal_doubts(measurement)]
+    if model is None:
+        if baseline and (mismatch := _mismatch(measurement, baseline)):
+            reasons.append(f"The baseline was not used: {mismatch}.")
+            baseline = None
+        gear_findings, gear_doubts = examine_gears(measurement, baseline)
+        findings += examine_shaft(measurement, baseline) + gear_findings
+        reasons += gear_doubts
+    findings.sort(key=lambda finding: -finding.confidence)
+    worst = max(levels, key=lambda level: level.zone or "")
+    if not findings and worst.zone in ("C", "D"):
+        reasons.append(
+            f"Channel {worst.channel} is in zone {worst.zone} at {worst.velocity:.1f} mm/s, for no known cause."
+        )
+    slowest, fastest = survey.speed_range
+    return replace(
+        result,
+        verdict=findings[0].fault if findings else INCONCLUSIVE if reasons else HEALTHY,
+        findings=tuple(findings),
+        rpm=rpm,
+        speed_confidence=survey.speed.confidence,
+        rpm_range=(rpm * slowest, rpm * fastest) if fastest / slowest > 1 + SLIP else None,
+        reasons=tuple(reasons),
+        notes=(*measurement.notes, *_notes(measurement, levels)),
+        sources=(*case.sources, *named_sources(measurement)),
+        severity=levels,
+        probabilities=case.probabilities,
+        traces=_traces(measurement, case, findings),
+    )
+
+
+def _mismatch(measurement: Measurement, baseline: Measurement) -> str | None:
+    now, then = (60 * one.survey.speed.hertz for one in (measurement, baseline))
+    if len(baseline.channels) != len(measurement.channels):
+        return f"it has {len(baseline.channels)} usable channels and this recording {len(measurement.channels)}"
+    units = (*baseline.units, *measurement.units)
+    if baseline.units != measurement.units and any(to_velocity(unit, np.ones(1)) is None for unit in units):
+        return f"its unit, {baseline.units[0]!r}, does not convert to {measurement.units[0]!r}"
+    if abs(now / then - 1) > _SAME_SPEED:
+        return f"it was taken at {then:.0f} rpm and this recording at {now:.0f}"
+    return None
+
+
+def _signal_doubts(measurement: Measurement) -> list[str]:
+    survey = measurement.survey
+    if survey.featureless:
+        return ["The signal is featureless noise, as from a dead sensor or a machine at rest; check both."]
+    if measurement.setup.rpm or measurement.turns is not None:
+        return []
+    estimate = f"The speed was estimated at {60 * survey.speed.hertz:.0f} rpm"
+    if survey.speed.confidence < _SURE_SPEED:
+        return [f"{estimate}, but others fit nearly as well; give the speed."]
+    shaft = np.array([survey.speed.hertz])
+    if ((survey.lines.comb(shaft)[:, 0] > _STRIKING) & (survey.envelopes.kurtosis > 1)).any():
+        return [f"{estimate} from impacts, which could as well be a bearing fault's; give the speed."]
+    return []
+
+
+def _notes(measurement: Measurement, levels: tuple[Severity, ...]) -> list[str]:
+    setup, notes = measurement.setup, []
+    if setup.rpm and measurement.survey.speed.confidence < _SURE_SPEED:
+        notes.append("Few shaft harmonics show, so the speed is uncertain.")
+    if not setup.bearing:
+        notes.append("No bearing was given, so lines were sought at any order.")
+    if setup.machine_class and not any(level.zone for level in levels):
+        notes.append("No zone is given: it needs a unit of motion, or volts and a sensitivity.")
+    if measurement.fs < 2 * TOP_OF_BAND and any(level.velocity is not None for level in levels):
+        notes.append(f"Velocity covers only the band up to {measurement.fs / 2:g} Hz.")
+    return notes
+
+
+def _settings(measurement: Measurement, model: Model | None) -> dict[str, object]:
+    setup = measurement.setup
+    given = {field.name: getattr(setup, field.name) for field in fields(setup)}
+    given["bearing"] = tuple({name: round(order, 4) for name, order in asdict(one).items()} for one in setup.bearing)
+    if setup.baseline is not None:
+        given["baseline"] = str(setup.baseline) if isinstance(setup.baseline, str | PathLike) else "given"
+    given |= {"fs": measurement.fs, "channel": measurement.channels, "seconds": round(measurement.seconds, 3)}
+    given["model"] = "built-in" if model is None else model.summary
+    return {name: value for name, value in given.items() if value is not None and value is not False and value != ()}
+
+
+def _traces(measurement: Measurement, case: BearingCase, findings: list[Finding]) -> Traces:
+    survey = measurement.survey
+    lead: Family | None = case.lead
+    view = int(survey.envelopes.kurtosis.argmax()) if lead is None else lead.view
+    band = survey.envelopes.bands[view]
+    channel = measurement.channels.index(findings[0].channel) if findings else band.channel
+    bands = [
+        (one.low, one.high, k)
+        for one, k in zip(survey.envelopes.bands, survey.envelopes.kurtosis, strict=True)
+        if one.channel == channel
+    ]
+    orders = tuple((SYMBOLS[fault], one.order(fault)) for one in measurement.setup.bearing for fault in BEARING_FAULTS)
+    last = max([12.0, *(3.3 * order for _, order in orders)])
+    return replace(
+        plain_traces(measurement, channel),
+        kurtogram=np.array(bands).T,
+        envelope=line_trace(survey.lines, view, survey.speed.hertz, last),
+        band=(band.low, band.high),
+        orders=orders,
+    )
+
+
+def diagnose_all(
+    sources: Sources, *, model: Any = None, progress: Progress = iter, **options: Any
+) -> Iterator[Outcome]:
+    """`diagnose` for each recording in files, folders and manifests. A manifest's row overrides `options`.
+
+    Example:
+        >>> [(outcome.file, outcome.result, outcome.error) for outcome in diagnose_all("missing.wav")]
+        [('missing.wav', None, '...')]
+    """
+    return process(partial(_diagnose_job, Model.resolve(model)), collect(sources, Setup(**options)), progress)
+
+
+def _diagnose_job(model: Model | None, job: Job) -> Diagnosis:
+    return diagnose_with(job.path, job.setup, model)

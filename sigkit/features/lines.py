@@ -1,0 +1,130 @@
+"""Spectra read as lines: how far each stands above the noise, and which families they form."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import fft
+
+from ..core.compiled import kernel
+from ..transforms.demodulation import local_floor
+
+PADDING = 3  # points per bin, so that a line between two bins keeps its height
+HARMONICS = 6
+SLIP = 0.02  # rolling elements skid, and load changes the contact angle, by up to this share
+_FAINTEST = 3.0
+_SIDEBAND_SHARE = 0.5
+
+
+@dataclass
+class Lines:
+    """Hann spectra of several signals of one length, each as power over its local noise floor.
+
+    Noise has a mean height of 1 and exceeds a height `h` with probability `exp(-h)`.
+
+    Attributes:
+        heights: `(signals, points)`, from 0 Hz.
+        floor: The squared amplitude that a height of 1 stands for.
+        step: Hz from one point to the next.
+        resolution: Hz per bin: one over the duration.
+    """
+
+    heights: np.ndarray
+    floor: np.ndarray
+    step: float
+    resolution: float
+
+    @classmethod
+    def of(cls, signals: np.ndarray, rate: float, highest: float, floor_width: float, parts: int = 1) -> Self:
+        """The lines of `signals`, `(signals, n)`, up to `highest` Hz, over a floor taken across `floor_width` Hz.
+
+        Power is averaged over `parts` equal parts of the signals.
+        """
+        count = signals.shape[1] // parts
+        size = fft.next_fast_len(PADDING * count, real=True)
+        step = rate / size
+        window = np.hanning(count + 2)[1:-1].astype(signals.dtype)
+        window *= 2 / window.sum() / math.sqrt(parts)
+        power = np.zeros((len(signals), min(size // 2 + 1, int(highest / step) + 2)), signals.dtype)
+        for start in range(0, parts * count, count):
+            spectra = fft.rfft(signals[:, start : start + count] * window, size)[:, : power.shape[1]]
+            power += spectra.real**2 + spectra.imag**2
+        floor = local_floor(power, max(int(floor_width / step), 48 * PADDING), parts)
+        power[:, 0] = 0
+        return cls(power / floor, floor, step, rate / count)
+
+    def copy(self) -> Self:
+        """A copy to erase from."""
+        return replace(self, heights=self.heights.copy())
+
+    def pooled(self) -> Self:
+        """One spectrum with each line at its best, lowered by what picking the best gains on noise."""
+        best = np.maximum(self.heights.max(axis=0, keepdims=True) - np.log(len(self.heights)), 0)
+        return replace(self, heights=best, floor=self.floor[:1])
+
+    def peaks(self, signal: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Frequencies and heights of one spectrum's peaks, placed between points by a parabola in decibels."""
+        heights = self.heights[signal]
+        middle = heights[1:-1]
+        at = 1 + np.flatnonzero((middle > heights[:-2]) & (middle >= heights[2:]) & (middle > _FAINTEST))
+        before, top, after = (np.log(heights[at + shift] + 1e-3, dtype=float) for shift in (-1, 0, 1))
+        return (at + 0.5 * (before - after) / (before - 2 * top + after - 1e-9)) * self.step, heights[at]
+
+    def comb(self, fundamentals: np.ndarray, sidebands: float | np.ndarray = 0.0) -> np.ndarray:
+        """`(signals, fundamentals)`: the weight of each one's harmonics, and of sidebands that many Hz beside them."""
+        multiples = np.arange(1, HARMONICS + 1)
+        hertz = np.multiply.outer(fundamentals, multiples)
+        weights = weight(self.heights[:, self.points(hertz)])
+        if np.any(sidebands):
+            beside = hertz[..., None] + np.multiply.outer(sidebands, [-2, -1, 1, 2])[..., None, :]
+            weights += weight(self.heights[:, self.points(beside)]).mean(axis=-1) * _SIDEBAND_SHARE
+        return weights @ multiples**-0.25
+
+    def rates(self, low: float, high: float) -> np.ndarray:
+        """Fundamentals from `low` to `high` Hz, so close that no harmonic of a comb slips between two."""
+        return np.linspace(low, high, 3 + int((high - low) * HARMONICS / (1.5 * self.step)))
+
+    @property
+    def highest(self) -> float:
+        """The last frequency covered, in Hz."""
+        return (self.heights.shape[1] - 1) * self.step
+
+    def points(self, hertz: np.ndarray) -> np.ndarray:
+        """The point nearest each frequency; 0, where nothing counts, for those out of range."""
+        index = np.rint(np.asarray(hertz) / self.step).astype(np.intp)
+        return np.where((index > 0) & (index < self.heights.shape[1]), index, 0)
+
+    def erase(self, hertz: np.ndarray, tolerance: float) -> None:
+        """Take out whatever stands at these frequencies, give or take a relative `tolerance`, with its skirts.
+
+        Only as much is taken as stands there, so a different line one bin away survives.
+        """
+        _erase(self.heights, np.asarray(hertz, float) / self.step, self.resolution / self.step, tolerance)
+
+
+@kernel
+def _erase(heights: np.ndarray, centres: np.ndarray, per_bin: float, tolerance: float) -> None:
+    signals, points = heights.shape
+    lines = np.zeros(signals)
+    for centre in centres:
+        doubt = 0.25 * per_bin + tolerance * centre
+        for row in range(signals):
+            lines[row] = 0.0
+            for i in range(max(0, math.ceil(centre - doubt)), min(points, math.floor(centre + doubt) + 1)):
+                lines[row] = max(lines[row], heights[row, i])
+        reach = doubt + 8 * per_bin
+        for i in range(max(0, int(centre - reach)), min(points, int(centre + reach) + 1)):
+            bins = max(0.0, abs(i - centre) - doubt) / per_bin
+            # A Hann main lobe, and the skirt of a line whose strength varies.
+            shape = math.exp(-1.1 * bins**2) + 0.02 / (1 + bins**2)
+            for row in range(signals):
+                heights[row, i] = max(heights[row, i] - lines[row] * shape, min(heights[row, i], 1.0))
+
+
+def weight(heights: np.ndarray) -> np.ndarray:
+    """What a line adds to a family: nothing at the noise's level, and ever less for each further decibel.
+
+    So several fair harmonics outweigh one huge line, which anything may have caused.
+    """
+    return np.log1p(np.square(heights / 6)) / 2

@@ -1,0 +1,112 @@
+"""The figures of a diagnosis. They draw what the result holds, and compute nothing."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from ..core.errors import InputError
+from ..diagnosis import Diagnosis, Evidence
+from ..diagnosis.results import Traces
+
+INK, MARK, FAINT = "#1f4e79", "#c0392b", "#7f8c8d"
+
+
+def diagnosis_figure(result: Diagnosis, figure: Figure | None = None) -> Figure:
+    """Waveform, spectrum, kurtogram and each finding's evidence, on `figure` or a new one.
+
+    Example:
+        >>> import sigkit
+        >>> x = sigkit.simulate.Machine().record(1, fs=12_000)
+        >>> diagnosis_figure(sigkit.diagnose(x, fs=12_000, rpm=1800)).axes[0].get_xlabel()
+        'Time (s)'
+    """
+    traces = result.traces
+    if traces is None:
+        raise InputError("this result holds nothing to draw, since its recording was empty")
+    shown = [
+        (f"{one.fault.replace('_', ' ').capitalize()}, channel {one.channel}", one.evidence) for one in result.findings
+    ]
+    shown += [(f"Channel {one.channel}", one.evidence) for one in result.sources]
+    shown = [(title, evidence) for title, evidence in shown if evidence.trace is not None]
+    plain_envelope = traces.envelope is not None and all(evidence.domain != "envelope" for _, evidence in shown)
+    top = ["waveform", "spectrum"] + ["kurtogram"] * (traces.kurtogram is not None)
+    rows = [top, *([str(row)] * len(top) for row in range(len(shown) + plain_envelope))]
+    figure = figure or Figure()
+    figure.set_size_inches(11, 2.6 * len(rows))
+    figure.set_layout_engine("constrained")
+    axes = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
+    unit = f" ({traces.unit})" if traces.unit else ""
+    axes["waveform"].fill_between(*traces.waveform, color=INK, linewidth=0.5)
+    _label(axes["waveform"], f"Waveform, channel {traces.channel}", "Time (s)", f"Amplitude{unit}")
+    hertz, amplitudes = traces.spectrum
+    floor = max(float(amplitudes.max()) * 1e-5, 1e-30)
+    axes["spectrum"].semilogy(hertz, np.maximum(amplitudes, floor), color=INK, linewidth=0.6)
+    _label(axes["spectrum"], "Spectrum", "Frequency (Hz)", f"Amplitude{unit}")
+    if traces.kurtogram is not None:
+        _kurtogram(axes["kurtogram"], traces.kurtogram, traces.band)
+    for row, (title, evidence) in enumerate(shown):
+        _evidence(axes[str(row)], title, evidence)
+    if plain_envelope:
+        _envelope(axes[str(len(shown))], traces)
+    return figure
+
+
+def _label(axes: Axes, title: str, across: str, up: str) -> None:
+    # Names and units are the user's text, so a dollar sign must not start a formula.
+    axes.set_title(title, loc="left", fontsize=10, parse_math=False)
+    axes.set_xlabel(across, fontsize=9)
+    axes.set_ylabel(up, fontsize=9, parse_math=False)
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.margins(x=0)
+
+
+def _kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None) -> None:
+    top = bands[1].max()
+
+    def tile(low: float, high: float, **style: object) -> Rectangle:
+        # Bands overlap by half, so each is drawn as its middle half.
+        width = high - low
+        left, right = (low + width / 4) * (low > width / 4), high - width / 4 * (high < top - width / 4)
+        return Rectangle((left, round(np.log2(top / width)) - 0.5), right - left, 1, **style)  # type: ignore[arg-type]
+
+    tiles = PatchCollection([tile(low, high) for low, high in bands[:2].T], cmap="Blues")
+    tiles.set_array(bands[2])
+    tiles.set_clim(0, max(1.0, bands[2].max()))
+    axes.add_collection(tiles)
+    if chosen:
+        axes.add_patch(tile(*chosen, fill=False, edgecolor=MARK, linewidth=1.5, clip_on=False, zorder=3))
+    levels = np.unique(np.rint(np.log2(top / (bands[1] - bands[0]))))
+    axes.set_yticks(levels, [f"{top / 2**level:.0f}" for level in levels])
+    axes.set(xlim=(0, top), ylim=(levels[-1] + 0.5, -0.5))
+    axes.figure.colorbar(tiles, ax=axes, pad=0.02).ax.tick_params(labelsize=8)
+    _label(axes, "Kurtogram, with the band used", "Centre frequency (Hz)", "Bandwidth (Hz)")
+
+
+def _orders(axes: Axes, title: str, trace: np.ndarray, band: tuple[float, float] | None) -> None:
+    axes.plot(*trace, color=INK, linewidth=0.7)
+    kind = f"envelope spectrum of {band[0]:.0f} to {band[1]:.0f} Hz" if band else "order spectrum"
+    _label(axes, f"{title}: {kind}", "Shaft orders", "Amplitude over the floor")
+    axes.set_ylim(0, 1.18 * max(8.0, float(trace[1].max())))
+
+
+def _evidence(axes: Axes, title: str, evidence: Evidence) -> None:
+    assert evidence.trace is not None
+    orders, heights = evidence.trace
+    _orders(axes, title, evidence.trace, evidence.band)
+    for line in evidence.lines:
+        at = int(np.abs(orders - line.order).argmin())
+        height = heights[max(0, at - 1) : at + 2].max()
+        axes.plot(line.order, height, "o" if line.sideband else "v", color=MARK, markersize=3 if line.sideband else 6)
+        if not line.sideband:
+            axes.annotate(line.label, (line.order, height), (0, 6), textcoords="offset points", ha="center", fontsize=8)
+
+
+def _envelope(axes: Axes, traces: Traces) -> None:
+    assert traces.envelope is not None
+    _orders(axes, "Nearest to a finding", traces.envelope, traces.band)
+    for symbol, order in traces.orders:
+        axes.axvline(order, color=FAINT, linewidth=0.8, linestyle=":")
+        axes.text(order, 0.98, symbol, transform=axes.get_xaxis_transform(), rotation=90, va="top", fontsize=8)

@@ -1,0 +1,172 @@
+"""Machines drawn at random, sound and faulty, for training and for testing a diagnosis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.checks import one_of
+from ..machines import BEARING_FAULTS, Bearing
+from .machine import Machine, Source
+from .sources import BearingFault, GearMesh, Impacts, Inverter, Knocks, Mains, ModulatedNoise, ShaftHarmonics
+
+_RATES = (5120, 8000, 10_000, 12_000, 12_800, 16_000, 20_000, 25_600, 32_000, 48_000, 51_200)
+_MOST_VALUES = 130_000  # keeps a draw quick
+# Every bearing rattles a little as its elements pass through the load. Impacts count as damage from about
+# a quarter of the power in their band, or half where a load zone takes most of them away again.
+_FAINTEST = {"outer_race": 0.58, "inner_race": 0.95, "rolling_element": 0.8, "cage": 0.8}
+_LOUDEST = 10.0
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A simulated machine, how it is recorded, and the speed on its nameplate.
+
+    Example:
+        >>> specimen = random_specimen(3, faults=["outer_race"])
+        >>> specimen.machine.faults, specimen.record().ndim
+        (('outer_race',), 2)
+    """
+
+    machine: Machine
+    fs: float
+    seconds: float
+    channels: int
+    nameplate_rpm: float
+    seed: int
+
+    def record(self) -> np.ndarray:
+        """Its recording, `(n, channels)`."""
+        return self.machine.record(self.seconds, self.fs, self.seed, self.channels)
+
+
+def random_specimen(seed: int, faults: list[str] | tuple[str, ...] = (), level: float | None = None) -> Specimen:
+    """A machine of random geometry, speed, structure and instrument, with these bearing `faults`.
+
+    Sound or not, it may have weak ball-pass lines, impacts once a turn, vanes, gears, mains hum, an inverter,
+    knocks, a wandering speed and a coarse converter. `level` fixes the faults' strength; see `BearingFault`.
+
+    Example:
+        >>> random_specimen(0).machine.faults
+        ()
+    """
+    draw = _Draw(seed)
+    sources = [*draw.shaft(), *draw.sound_bearing(), *draw.surroundings()]
+    sources += [draw.fault(fault, level) for fault in faults]
+    resonances = [(draw.spread(0.02, 0.45) * draw.fs, draw.spread(4, 40)) for _ in range(draw.rng.integers(2, 7))]
+    machine = Machine(
+        rpm=draw.rpm,
+        bearing=draw.bearing,
+        sources=tuple(sources),
+        resonances=tuple(resonances),
+        wander=draw.spread(5e-5, 2e-3),
+        step=draw.spread(0.2, 1.5) if draw.chance(0.15) else 0.0,
+    )
+    channels = int(draw.rng.choice([1, 1, 1, 2, 3]))
+    turn = 60 / draw.rpm
+    seconds = max(16 * turn, min(draw.spread(16, 400) * turn, _MOST_VALUES / channels / draw.fs))
+    nameplate = draw.rpm * draw.rng.uniform(0.94, 1.06)
+    return Specimen(machine, draw.fs, round(seconds * draw.fs / 1024 + 0.5) * 1024 / draw.fs, channels, nameplate, seed)
+
+
+class _Draw:
+    """The random choices for one specimen."""
+
+    def __init__(self, seed: int) -> None:
+        self.rng = rng = np.random.default_rng([seed, 2])
+        balls = int(rng.choice([7, 8, 8, 8, 9, 9, 9, 10, 11, 12, 13, 14, 16, 19]))
+        size = rng.uniform(0.53, 0.65 if balls < 10 else 0.85) * np.pi / balls
+        self.bearing = Bearing.from_geometry(balls, size, 1.0, rng.choice([0, 0, 0, 15, 25, 40]))
+        self.rpm = self.spread(400, 3600)
+        rates = [rate for rate in _RATES if 35 < rate / (self.bearing.bpfi * self.rpm / 60) < 900]
+        self.fs = float(rng.choice(rates or _RATES[:1]))
+        self.offset = float(np.clip(rng.normal(0, 0.006), -0.017, 0.017))
+
+    def spread(self, low: float, high: float) -> float:
+        return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def band(self) -> float:
+        return self.spread(0.06, 0.4) * self.fs
+
+    def series(self, first: float, count: int, decay: float) -> tuple[float, ...]:
+        return tuple(first * self.rng.lognormal(0, 0.7, count) * np.arange(1.0, count + 1) ** -decay)
+
+    def rattle(self, order: float, level: float, depth: float = 0.0) -> Impacts:
+        jitter, slip = self.spread(0.003, 0.05), self.spread(1e-4, 3e-3)
+        return Impacts(order, level, self.band(), jitter, slip, self.spread(0.1, 0.6), depth=depth)
+
+    def shaft(self) -> list[Source]:
+        smooth = self.chance(0.15)  # a well-balanced machine may show no shaft line at all
+        first = self.spread(0.002, 0.02) if smooth else self.spread(0.03, 3)
+        sources: list[Source] = [ShaftHarmonics(self.series(first, 12, self.rng.uniform(0.5, 2)))]
+        if self.chance(0.6):
+            sources.append(
+                ModulatedNoise(1, self.series(self.spread(0.05, 0.5), 4, 1), self.spread(0.5, 2), self.band())
+            )
+        if not smooth and self.chance(0.35):
+            jitter = self.spread(0.001, 0.03)
+            scatter = self.spread(0.05, 0.7)
+            order = self.rng.choice([1, 1, 1, 1, 2, 3])
+            sources.append(Impacts(order, self.spread(0.3, 5), self.band(), jitter, scatter=scatter))
+        if self.chance(0.15):
+            vanes = self.rng.integers(3, 13)
+            depths = self.series(self.spread(0.1, 0.6), 3, 1.5)
+            sources.append(ModulatedNoise(vanes, depths, self.spread(0.7, 3), self.band()))
+            sources.append(ShaftHarmonics(self.series(self.spread(0.1, 3), 4, 1), vanes))
+        return sources
+
+    def sound_bearing(self) -> list[Source]:
+        outer = self.bearing.bpfo * (1 + self.offset)
+        inner = self.bearing.bpfo + self.bearing.bpfi - outer
+        sources: list[Source] = []
+        if self.chance(0.5):  # stiffness changes smoothly as each element passes through the load
+            depth = self.spread(0.08, 0.6)
+            depths = (depth, depth * self.spread(0.05, 0.45), depth * self.spread(0.02, 0.15))
+            sources.append(ModulatedNoise(outer, depths, self.spread(0.7, 2), self.band()))
+        if self.chance(0.25):
+            depths = self.series(self.spread(0.02, 0.1), 2, 1)
+            sources.append(ModulatedNoise(self.bearing.ftf * (1 + self.offset), depths, 1.0, self.band()))
+        for race, order, depth in (("outer_race", outer, 0.6), ("inner_race", inner, 1.0)):
+            if self.chance(0.5):
+                level = _FAINTEST[race] * self.rng.uniform(0.25, 1.0)
+                sources.append(self.rattle(order, level, depth * self.rng.uniform(0.2, 1.0)))
+            if self.chance(0.4):
+                sources.append(ShaftHarmonics(self.series(self.spread(0.02, 0.5), 4, 1), order))
+        return sources
+
+    def surroundings(self) -> list[Source]:
+        rng, sources = self.rng, list[Source]()
+        if self.chance(0.2):
+            teeth, mate = map(int, rng.integers(13, 80, 2))
+            sources.append(GearMesh(teeth, mate, self.series(self.spread(0.5, 8), 4, 1), self.spread(0.02, 0.3)))
+        if self.chance(0.3):
+            buzz = self.spread(0.2, 2) if self.chance(0.4) else 0.0
+            sources.append(Mains(rng.choice([50, 60]), self.series(self.spread(0.1, 3), 8, 0.7), buzz))
+        if self.chance(0.25):
+            order = rng.integers(1, 4) * rng.uniform(1.003, 1.04)
+            sources.append(Inverter(rng.uniform(0.1, 0.4) * self.fs, order, self.spread(0.2, 8)))
+        if self.chance(0.3):
+            sources.append(Knocks(self.spread(0.3, 30), self.spread(0.2, 3), self.band()))
+        if self.chance(0.15):  # a belt or a neighbouring shaft
+            sources.append(self.rattle(self.spread(0.25, 2.5), self.spread(0.3, 3)))
+        return sources
+
+    def fault(self, fault: str, level: float | None) -> BearingFault:
+        one_of("fault", fault, BEARING_FAULTS)
+        rng = self.rng
+        slip, scatter, duty = self.spread(1e-4, 0.008), self.spread(0.1, 0.6), 1.0
+        depth = rng.uniform(0.15, 1.0)
+        if fault == "outer_race":
+            depth = rng.uniform(0.1, 0.8) if self.chance(0.35) else 0.0
+        elif fault == "cage":
+            depth = 0.0
+        elif fault == "rolling_element" and level is None and self.chance(0.55):
+            # A ball's spin axis wanders, so its impacts come irregularly and little but the cage's rhythm is left.
+            slip, scatter, duty = self.spread(0.02, 0.3), self.spread(0.4, 1.0), rng.uniform(0.4, 1.0)
+        # An inner race sees what the cage loses, so its rate moves the other way.
+        offset = -self.offset * self.bearing.bpfo / self.bearing.bpfi if fault == "inner_race" else self.offset
+        strength = self.spread(_FAINTEST[fault], _LOUDEST) if level is None else level
+        zones = 2 if self.chance(0.15) else 1
+        return BearingFault(fault, strength, self.band(), offset, slip, depth, scatter, duty, zones)

@@ -1,0 +1,93 @@
+"""Whitening, and the envelopes of many bands at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+_FULL_LEVELS = 4  # the range is cut into 1, 2, 4 and 8; narrower bands are kept only at its low end
+_TONE_CAP = 4.0  # noise exceeds four times its mean power in 2 % of bins; what stands higher is a tone
+_KNEE = 3.0  # compression sets in at this multiple of the median power, which leaves noise nearly untouched
+
+
+def local_floor(power: np.ndarray, width: int, averages: int = 1) -> np.ndarray:
+    """The noise's mean power under each bin of the last axis, from medians of `width` bins, which lines hardly move."""
+    bins = power.shape[-1]
+    blocks = max(1, bins // width)
+    width = bins // blocks
+    sample = power[..., : blocks * width].reshape(*power.shape[:-1], blocks, width)[..., :: 1 + width // 256]
+    medians = np.sort(sample, axis=-1)[..., sample.shape[-1] // 2]
+    # Wilson and Hilferty's ratio of median to mean, for power averaged over this many spectra.
+    level = np.maximum(medians, np.finfo(power.dtype).tiny ** 0.5) / (1 - 1 / (9 * averages)) ** 3
+    position = np.clip((np.arange(bins) + 0.5) / width - 0.5, 0, blocks - 1)
+    left = position.astype(np.intp)
+    rise = np.diff(level, append=level[..., -1:])
+    return level.take(left, -1) + rise.take(left, -1) * (position - left).astype(power.dtype)
+
+
+@dataclass(frozen=True)
+class Band:
+    """A frequency band of one channel, in Hz."""
+
+    channel: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Envelopes:
+    """Envelopes of one recording in several bands, at one low rate.
+
+    Attributes:
+        values: `(bands, m)`: the relative change of each band's compressed power about its mean.
+        rate: Their sample rate in Hz.
+        bands: Which band each row is.
+        kurtosis: Of each band's complex signal, less that of noise: 0 for noise, large for impacts.
+    """
+
+    values: np.ndarray
+    rate: float
+    bands: tuple[Band, ...]
+    kurtosis: np.ndarray
+
+
+def band_envelopes(spectra: np.ndarray, seconds: float, highest: float, narrowest: float) -> Envelopes:
+    """Demodulate each channel's `rfft` in half-overlapping bands at least `narrowest` Hz wide, up to `highest` Hz.
+
+    The spectrum is flattened and its tones are cut down first, so that neither a loud resonance nor beating
+    gear and inverter tones rule a band. Power is compressed by a logarithm, so one knock cannot bury a rhythm.
+    """
+    power = spectra.real**2 + spectra.imag**2
+    floor = local_floor(power, max(64, power.shape[1] // 256))
+    spectra = spectra / np.sqrt(np.maximum(floor, power / _TONE_CAP))
+    resolution = 1 / seconds
+    kept = int(highest / resolution) + 1
+    size = fft.next_fast_len(int(2.5 * kept), real=True)
+    values, bands, kurtosis = [], [], []
+    for width, starts in _band_plan(spectra.shape[1], narrowest / resolution):
+        # Room for the wanted modulation beside the band, or the squared envelope would alias onto it.
+        length = fft.next_fast_len(max(width + kept, 2 * kept), real=True)
+        for channel, spectrum in enumerate(spectra):
+            signal = fft.ifft(np.stack([spectrum[start : start + width] for start in starts]), length)
+            squared = signal.real**2 + signal.imag**2
+            squared /= squared.mean(axis=1, keepdims=True) + np.float32(1e-30)
+            kurtosis += list(np.mean(squared**2, axis=1) - 2)
+            typical = np.median(squared[:, :: 1 + length // 4096], axis=1, keepdims=True) + np.float32(1e-12)
+            lines = fft.rfft(np.log1p(squared / (_KNEE * typical)))[:, :kept]
+            lines *= size / (lines[:, :1].real + np.float32(1e-12))
+            lines[:, 0] = 0
+            values.append(fft.irfft(lines, size))
+            bands += [Band(channel, start * resolution, (start + width) * resolution) for start in starts]
+    return Envelopes(np.concatenate(values), size * resolution, tuple(bands), np.array(kurtosis))
+
+
+def _band_plan(bins: int, narrowest: float) -> list[tuple[int, list[int]]]:
+    """For each width in bins, where its bands start."""
+    plan = [(bins - 1, [1])]
+    for level in range(1, 12):
+        width = (bins - 1) >> level
+        if width < max(narrowest, 8):
+            break
+        count = 2 ** (level + 1) - 1 if level < _FULL_LEVELS else 4
+        plan.append((width, [1 + k * width // 2 for k in range(count)]))
+    return plan
