@@ -18,12 +18,16 @@ from .core import load as load
 from .core import save as save
 
 __version__: str
+from . import control as control
 from . import diagnosis as diagnosis
 from . import features as features
 from . import machines as machines
+from . import optimize as optimize
 from . import plot as plot
+from . import prognosis as prognosis
 from . import report as report
 from . import simulate as simulate
+from .core import Overlapped as Overlapped
 from .diagnosis import diagnose as diagnose
 from .io import Recording as Recording
 from .io import read as read

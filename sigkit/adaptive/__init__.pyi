@@ -1,7 +1,16 @@
+from .active import FilteredX as FilteredX
+from .active import identify_secondary_path as identify_secondary_path
+from .echo import EchoCanceller as EchoCanceller
 from .enhancer import LineEnhancer as LineEnhancer
+from .equalizer import Equalizer as Equalizer
 from .lms import LMS as LMS
 from .lms import NLMS as NLMS
+from .partitioned import PartitionedKalman as PartitionedKalman
+from .partitioned import PartitionedNLMS as PartitionedNLMS
 from .rls import RLS as RLS
 from .rule import AdaptiveFilter as AdaptiveFilter
 from .rule import OnChannels as OnChannels
 from .stream import AdaptiveStream as AdaptiveStream
+from .symbols import Constellation as Constellation
+from .symbols import evm as evm
+from .symbols import symbol_error_rate as symbol_error_rate

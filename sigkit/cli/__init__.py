@@ -1,13 +1,15 @@
-"""The `sigkit` command. Each subcommand parses, calls the library and prints."""
+"""The `sigkit` command. Each module of this package adds subcommands that parse, call the library and print."""
 
+import pkgutil
 import signal
 import sys
+from importlib import import_module
 
 from ..core.errors import SigkitError
-from . import diagnosis
 from .app import app, complain
 
-__all__ = ["app", "diagnosis", "main"]
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from .errors import ShapeError as ShapeError
 from .errors import SigkitError as SigkitError
 from .frames import Frame as Frame
 from .frames import Framer as Framer
+from .overlapped import Overlapped as Overlapped
 from .segments import SegmentBlock as SegmentBlock
 from .spec import Spec as Spec
 from .stage import Stage as Stage

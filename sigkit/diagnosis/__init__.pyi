@@ -3,6 +3,8 @@ from .demonstration import demo as demo
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Rate as Rate
 from .evaluation import evaluate as evaluate
+from .fusion import ModelBank as ModelBank
+from .fusion import fuse as fuse
 from .judge import Judge as Judge
 from .model import Features as Features
 from .model import Model as Model
@@ -12,6 +14,8 @@ from .results import Finding as Finding
 from .results import Line as Line
 from .results import Severity as Severity
 from .results import Source as Source
+from .sensors import SensorValidator as SensorValidator
+from .sensors import ValidateSensors as ValidateSensors
 from .setup import Setup as Setup
 from .training import train as train
 from .verdict import diagnose as diagnose

@@ -1,4 +1,9 @@
+from .acoustics import Duct as Duct
+from .channels import Fading as Fading
+from .channels import Multipath as Multipath
 from .machine import Machine as Machine
+from .plants import DCDrive as DCDrive
+from .plants import DeadTimePlant as DeadTimePlant
 from .population import Specimen as Specimen
 from .population import random_specimen as random_specimen
 from .sources import BearingFault as BearingFault

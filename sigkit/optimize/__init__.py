@@ -1,0 +1,5 @@
+"""Minimising any function of a vector, and orthogonal designs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
