@@ -1,5 +1,7 @@
+from .associative import AutoAssociative as AutoAssociative
 from .estimators import BPClassifier as BPClassifier
 from .estimators import BPRegressor as BPRegressor
+from .estimators import SeverityRegressor as SeverityRegressor
 from .estimators import WaveletNetClassifier as WaveletNetClassifier
 from .estimators import WaveletNetRegressor as WaveletNetRegressor
 from .layers import Dense as Dense

@@ -22,6 +22,8 @@ class Loss(ABC):
     """The cost of one row's outputs, given its targets."""
 
     kind: ClassVar[int]
+    #: Columns of targets beyond one for each output.
+    notes: ClassVar[int] = 0
 
     @abstractmethod
     def curvature_root(self, predicted: np.ndarray) -> np.ndarray:

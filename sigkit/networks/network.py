@@ -41,6 +41,8 @@ class Scaling:
             object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
         if self.centre.ndim != 1 or self.centre.shape != self.spread.shape:
             raise ShapeError("a scaling takes one centre and one spread for each column")
+        if not (np.isfinite([self.centre, self.spread]).all() and (self.spread >= 0).all()):
+            raise InputError("a scaling's centres and spreads must be finite, and no spread below zero")
 
     @classmethod
     def of(cls, x: np.ndarray, weights: np.ndarray | None = None, soften: bool = False) -> "Scaling":
@@ -51,6 +53,24 @@ class Scaling:
         centre = shares @ unit
         varies = np.ptp(unit, axis=0) > 4 * np.finfo(x.dtype).eps
         return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies, soften)
+
+    @classmethod
+    def deviation(cls, healthy: ArrayLike, limits: ArrayLike) -> "Scaling":
+        """`(x - healthy value) / largest allowed deviation`, so that 0 is healthy and ±1 is at the limit.
+
+        Args:
+            healthy: The healthy value of each column, or healthy rows, which are averaged.
+            limits: A row of alarm limits, or several rows such as low and high ones. The farthest counts.
+
+        Example:
+            >>> Scaling.deviation([500, 2], limits=[[480, 1], [550, 2.5]]).apply(np.array([[525, 1]])).tolist()
+            [[0.5, -1.0]]
+        """
+        normal, extremes = (np.atleast_2d(_floats(rows)) for rows in (healthy, limits))
+        if normal.shape[1:] != extremes.shape[1:]:
+            raise ShapeError(f"healthy and limits need the same columns, not {normal.shape} and {extremes.shape}")
+        centre = normal.mean(axis=0)
+        return cls(centre, np.abs(extremes - centre).max(axis=0))
 
     @classmethod
     def none(cls, columns: int) -> "Scaling":
@@ -124,6 +144,12 @@ class Network:
     @cached_property
     def plan(self) -> np.ndarray:
         return make_plan(self.layers, len(self.inputs.centre))
+
+    def head(self, count: int) -> "Network":
+        """The first `count` layers alone, to see what their units make of the inputs."""
+        layers = self.layers[:count]
+        parameters = self.parameters[: self.plan[len(layers) - 1, STOP]]
+        return Network(layers, parameters, self.inputs, Scaling.none(layers[-1].units))
 
     def predict(self, x: ArrayLike) -> np.ndarray:
         """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units."""

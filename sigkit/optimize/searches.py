@@ -131,7 +131,7 @@ class Genetic(Optimizer):
 class Annealing(Optimizer):
     """Simulated annealing: one walker takes a worse point with probability `exp(-rise / temperature)`.
 
-    The temperature falls geometrically. Moves have heavy tails, and their length adapts so that about a third are taken.
+    The temperature falls geometrically. Moves have heavy tails, and their length adapts until a third are taken.
 
     Args:
         size: Moves at each temperature.

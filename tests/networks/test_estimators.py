@@ -13,10 +13,12 @@ from benchmarks.quality.tables import steel_plates
 from sigkit import InputError, Predict
 from sigkit.networks import (
     Adam,
+    AutoAssociative,
     BPClassifier,
     BPRegressor,
     LevenbergMarquardt,
     Momentum,
+    SeverityRegressor,
     WaveletNetClassifier,
     WaveletNetRegressor,
 )
@@ -26,7 +28,9 @@ REGRESSORS = [BPRegressor, WaveletNetRegressor]
 IRIS, SPECIES = load_iris(return_X_y=True)
 
 
-@parametrize_with_checks([kind(hidden=16, max_epochs=60) for kind in CLASSIFIERS + REGRESSORS])
+@parametrize_with_checks(
+    [kind(hidden=16, max_epochs=60) for kind in [*CLASSIFIERS, *REGRESSORS, SeverityRegressor, AutoAssociative]]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

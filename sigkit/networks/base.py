@@ -1,0 +1,155 @@
+"""scikit-learn's conventions, for any estimator that ends up holding a `Network`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core.checks import one_of
+from ..core.errors import InputError
+from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
+from .network import Network, Scaling, require_finite
+from .rows import balance
+
+FLOATS = [np.float64, np.float32]
+RowFunction = Callable[[np.ndarray], np.ndarray]
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Raise scikit-learn's refusals as sigkit's own, on one line."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(" ".join(str(error).split())) from error
+
+
+def checked_rows(model: BaseEstimator, X: ArrayLike, fitting: bool = False) -> np.ndarray:
+    """`X` as finite floats. Its columns are noted when `fitting`, and otherwise must be those of the fit."""
+    if not fitting:
+        check_is_fitted(model)
+    with as_input_errors():
+        x = validate_data(model, X, dtype=FLOATS, reset=fitting, ensure_all_finite=False)
+    require_finite(x)
+    return x
+
+
+class Estimator(BaseEstimator):
+    """Checks rows and predicts. A subclass implements `_fit`, which sets `network_`."""
+
+    network_: Network
+    scaling: Scaling | None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.scaling, Scaling | None):
+            raise InputError(f"scaling must be a Scaling(centre, spread) or None, not {self.scaling!r}")
+
+    def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> None:
+        raise NotImplementedError
+
+    def _scalings(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> tuple[Scaling, Scaling]:
+        """For the inputs and for the outputs."""
+        # Outliers should not sway a boundary, whereas a curve has to follow its inputs all the way out.
+        if isinstance(loss, SquaredError):
+            return self.scaling or Scaling.of(x, weights), Scaling.of(targets, weights)
+        return self.scaling or Scaling.of(x, weights, soften=True), Scaling.none(targets.shape[1] - loss.notes)
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[np.ndarray, ...]:
+        self._check_parameters()
+        with as_input_errors():
+            x, targets = validate_data(self, X, y, dtype=FLOATS, multi_output=True, ensure_all_finite=False)
+            require_finite(x)
+            if sample_weight is None:
+                return x, targets, np.ones(len(x))
+            weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        if weights.shape != (len(x),) or (weights < 0).any():
+            raise InputError(f"sample_weight must hold one number of at least 0 for each of the {len(x)} rows")
+        return x, targets, weights
+
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
+        x = checked_rows(self, X)
+        return self.network_.predict(x)
+
+    def _decide(self, outputs: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """A prediction for each row of `X`, in the form of the training targets."""
+        return self._decide(self._outputs(X))
+
+    def compiled(self, method: str = "predict") -> RowFunction:
+        """`method` as a function of a finite 2-D float array, without scikit-learn's checks. `Predict` uses it."""
+        check_is_fitted(self)
+        one_of("method", method, [name for name in ("predict", "predict_proba") if hasattr(self, name)])
+        fitted = copy(self)  # so that a later fit does not change a running stream
+        apply, decide = fitted.network_.apply, fitted._decide
+        return apply if method == "predict_proba" else lambda rows: decide(apply(rows))
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """A softmax over the classes, or one logistic output for each column of a 0/1 target."""
+
+    class_weight: Mapping[Any, float] | str | None
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on rows `(n, features)` and labels `(n,)`, or indicators `(n, labels)` of 0 and 1."""
+        x, labels, weights = self._training_rows(X, y, sample_weight)
+        loss: Loss
+        if is_multilabel(labels):
+            if not np.isin(labels, (0, 1)).all():
+                raise InputError("a target of several columns must hold only 0 and 1, one column for each label")
+            classes, targets, loss = np.arange(labels.shape[1]), labels > 0, BinaryCrossEntropy()
+        else:
+            with as_input_errors():
+                labels = column_or_1d(labels, warn=True)
+                check_classification_targets(labels)
+            classes, codes = np.unique(labels, return_inverse=True)
+            targets, loss = codes[:, None] == np.arange(len(classes)), CrossEntropy()
+        self._fit(x, targets.astype(x.dtype), balance(self.class_weight, classes, targets, weights), loss)
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Probabilities `(n, classes)` in the order of `classes_`."""
+        return self._outputs(X)
+
+    def _decide(self, outputs: np.ndarray) -> np.ndarray:
+        if self.network_.loss.kind == BinaryCrossEntropy.kind:
+            return (outputs > 0.5).astype(int)
+        return self.classes_[outputs.argmax(1)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class Regressor(RegressorMixin, Estimator):
+    """Outputs that are numbers, fitted to squared error."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on rows `(n, features)` and targets `(n,)` or `(n, outputs)`, each in any unit."""
+        x, values, weights = self._training_rows(X, y, sample_weight)
+        with as_input_errors():
+            values = check_array(values, ensure_2d=False, dtype=FLOATS, input_name="y")
+        self._fit(x, values.reshape(len(x), -1), weights, SquaredError())
+        self.target_ndim_ = values.ndim
+        return self
+
+    def _decide(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0] if self.target_ndim_ == 1 else outputs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
