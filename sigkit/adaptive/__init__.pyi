@@ -1,10 +1,14 @@
 from .active import FilteredX as FilteredX
 from .active import identify_secondary_path as identify_secondary_path
+from .canceller import NoiseCanceller as NoiseCanceller
 from .echo import EchoCanceller as EchoCanceller
 from .enhancer import LineEnhancer as LineEnhancer
+from .enhancer import Predictor as Predictor
 from .equalizer import Equalizer as Equalizer
+from .gaps import Gaps as Gaps
 from .lms import LMS as LMS
 from .lms import NLMS as NLMS
+from .notch import Notch as Notch
 from .partitioned import PartitionedKalman as PartitionedKalman
 from .partitioned import PartitionedNLMS as PartitionedNLMS
 from .rls import RLS as RLS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -75,6 +75,12 @@ def require_rule(rule: object) -> None:
     """Refuse anything but an update rule as a block's `rule`."""
     if not isinstance(rule, AdaptiveFilter):
         raise InputError(f"rule must be an adaptive filter such as NLMS(mu=0.01) or RLS(), not {rule!r}")
+
+
+def with_taps(rule: AdaptiveFilter, taps: int | None) -> AdaptiveFilter:
+    """A block's `rule`, checked, with the block's own `taps` if it states any."""
+    require_rule(rule)
+    return rule if taps is None else replace(rule, taps=taps)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+"""Removing from a signal whatever other sensors can explain."""
+
+from dataclasses import dataclass, replace
+
+from numpy.typing import DTypeLike
+
+from ..core import Spec
+from .rls import RLS
+from .rule import AdaptiveFilter, with_taps
+from .stage import AdaptiveStage
+from .stream import AdaptiveStream
+
+
+@dataclass(frozen=True)
+class NoiseCanceller(AdaptiveFilter):
+    """Subtracts from `d` the noise that one or more references hear: `noise, clean = run(references, d)`.
+
+    The references, `(n,)` or `(n, channels)`, must hear the noise no later than `d` does, and
+    not the wanted signal, which would be cancelled too. It is driven like any adaptive filter.
+
+    Attributes:
+        taps: Weights for each reference, to cover the longest lag from it to `d`. By default the rule's.
+        rule: The update rule, whose parameters are tunable. The wanted signal disturbs its weights,
+            so the default has a long memory, which adds 28 dB less than that signal for each reference.
+
+    Example:
+        >>> import numpy as np
+        >>> references = np.random.default_rng(0).standard_normal((8000, 2))
+        >>> wanted = 0.1 * np.sin(0.05 * np.arange(8000))
+        >>> noise, clean = NoiseCanceller(taps=4).run(references, wanted + references @ [2, -1])
+        >>> bool(np.abs(clean - wanted)[4000:].max() < 0.02)
+        True
+    """
+
+    taps: int = None  # type: ignore[assignment]
+    rule: AdaptiveFilter = RLS(taps=32, forgetting=0.9999)  # noqa: RUF009 (a recipe is immutable)
+
+    def __post_init__(self) -> None:
+        rule = with_taps(self.rule, self.taps)
+        self._set(taps=rule.taps, rule=replace(rule, frozen=False), frozen=self.frozen or rule.frozen)
+        super().__post_init__()
+
+    @property
+    def _filter(self) -> AdaptiveFilter:
+        return replace(self.rule, frozen=True) if self.frozen else self.rule
+
+    def open(self, spec: Spec) -> AdaptiveStage:
+        return self._filter.open(spec)
+
+    def stream(
+        self,
+        fs: float | None = None,
+        channels: int | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        spec: Spec | None = None,
+    ) -> AdaptiveStream:
+        stream = self._filter.stream(fs, channels, dtype, spec=spec)  # a rule may have its own kind of stream
+        stream.block = self
+        return stream
