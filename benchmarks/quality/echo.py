@@ -1,0 +1,109 @@
+"""Echo cancellation on recorded devices and in simulated rooms: `python -m benchmarks.quality.echo`."""
+
+from collections.abc import Callable
+
+import numpy as np
+import soundfile
+from scipy.signal import fftconvolve, resample, resample_poly
+
+from benchmarks.data import DATA
+from benchmarks.speed.echo import speex_cancel
+from sigkit.adaptive import EchoCanceller
+
+FS = 16_000
+SINGLE_TALK = ("single_1", "single_2", "single_moving")
+DOUBLE_TALK = ("double_1", "double_2")
+Canceller = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+
+def load(name: str) -> np.ndarray:
+    return soundfile.read(DATA / "signals" / name)[0]
+
+
+def speech(speaker: str, seconds: float) -> np.ndarray:
+    files = sorted((DATA / "signals/speech").glob(f"{speaker}_*"))
+    return np.resize(np.concatenate([load(f"speech/{file.name}") for file in files]), int(seconds * FS))
+
+
+def decibels(signal: np.ndarray, residue: np.ndarray) -> float:
+    return float(10 * np.log10(np.sum(signal**2) / np.sum(residue**2)))
+
+
+def erle(cancel: Canceller, name: str) -> float:
+    """Over the second half of a recording."""
+    far, mic = load(f"echo/{name}.flac").T
+    return decibels(mic[len(mic) // 2 :], cancel(far, mic, FS)[len(mic) // 2 :])
+
+
+def loudest_second(cancel: Canceller, name: str) -> float:
+    """The output over the microphone in dB, in the worst second, wherever it starts."""
+    far, mic = load(f"echo/{name}.flac").T
+    before, after = (fftconvolve(signal**2, np.ones(FS), "valid") for signal in (mic, cancel(far, mic, FS)))
+    return float(10 * np.log10((after / before).max()))
+
+
+def simulated(
+    cancel: Canceller,
+    room: str = "living_room",
+    fs: int = FS,
+    delay: float = 0,
+    ppm: float = 0,
+    near_db: float = 0,
+    noise_db: float = -40,
+    then: tuple[str, float] | None = None,
+    speakers: tuple[str, str] = ("aew", "axb"),
+) -> list[float]:
+    """Echo removed in each 5 s of 20, with a near end from 10 to 15 s. `then` is the room and delay from 10 s on."""
+    far, talker = (resample_poly(speech(speaker, 20), fs, FS) / 2 for speaker in speakers)
+    count = len(far)
+
+    def through(room: str, delay: float) -> np.ndarray:
+        path = resample_poly(load(f"echo_paths/{room}.wav"), fs, FS) * FS / fs
+        echo = np.pad(fftconvolve(far, path) / 2, (round(delay * fs), 0))[: count + fs // 10]
+        return resample(echo, round(len(echo) * (1 + ppm / 1e6)))[:count]
+
+    echo, near, talk = through(room, delay), np.zeros(count), slice(10 * fs, 15 * fs)
+    if then:
+        echo[10 * fs :] = through(*then)[10 * fs :]
+    near[talk] = talker[: 5 * fs] * 10 ** ((near_db + decibels(echo[talk], talker[: 5 * fs])) / 20)
+    near += echo.std() * 10 ** (noise_db / 20) * np.random.default_rng(0).standard_normal(count)
+    residue = cancel(far, echo + near, fs) - cancel(0 * far, near, fs)
+    return [decibels(*pair) for pair in zip(echo.reshape(4, -1), residue.reshape(4, -1), strict=True)]
+
+
+def ours(far: np.ndarray, mic: np.ndarray, fs: int) -> np.ndarray:
+    return EchoCanceller(taps=4096 * fs // FS).run(far, mic, fs=fs)[1]
+
+
+TRIALS: dict[str, dict] = {
+    "living room": {},
+    "voices swapped": {"speakers": ("axb", "aew")},
+    "near end 15 dB louder": {"near_db": 15},
+    "noise 15 dB below the echo": {"noise_db": -15},
+    "studio": {"room": "studio"},
+    "auditorium": {"room": "auditorium"},
+    "8 kHz": {"fs": 8000},
+    "44.1 kHz, 120 ms late": {"fs": 44_100, "delay": 0.12},
+    "48 kHz, 300 ms late, -80 ppm": {"fs": 48_000, "delay": 0.3, "ppm": -80},
+    "900 ms late": {"delay": 0.9},
+    "+100 ppm": {"ppm": 100},
+    "50 ms late, -500 ppm": {"delay": 0.05, "ppm": -500},
+    "no near end; another room at 10 s": {"then": ("studio", 0), "near_db": -200},
+    "no near end; 100 ms late, 400 ms from 10 s": {"delay": 0.1, "then": ("living_room", 0.4), "near_db": -200},
+}
+
+
+def main() -> None:
+    cancellers = {"EchoCanceller": ours, "SpeexDSP": speex_cancel}
+    for label, cancel in cancellers.items():
+        print(label)
+        scores = [erle(cancel, name) for name in SINGLE_TALK]
+        print(f"  ERLE on {', '.join(SINGLE_TALK)}: {np.round(scores, 1)}, mean {np.mean(scores):.1f} dB")
+        loudest = [loudest_second(cancel, name) for name in DOUBLE_TALK]
+        print(f"  loudest second of {', '.join(DOUBLE_TALK)} over the microphone: {np.round(loudest, 2)} dB")
+        for name, options in TRIALS.items():
+            print(f"  {name:44}", *(f"{score:5.1f}" for score in simulated(cancel, **options)))
+
+
+if __name__ == "__main__":
+    main()

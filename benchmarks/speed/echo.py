@@ -1,0 +1,63 @@
+"""The echo canceller and the partitioned filters beside SpeexDSP's canceller: 4096 taps, frames of 256, 16 kHz.
+
+SpeexDSP takes int16 and works in float32. sigkit is given the same samples as float32, and works in float64.
+"""
+
+import ctypes
+import ctypes.util
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+import numpy as np
+
+from benchmarks.timing import Case
+from sigkit.adaptive import EchoCanceller, PartitionedKalman, PartitionedNLMS
+
+FS, TAPS, FRAME = 16_000, 4096, 256
+_SET_SAMPLING_RATE = 24
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    name = ctypes.util.find_library("speexdsp")
+    if name is None:
+        raise ImportError("libspeexdsp is not installed")
+    library, pointer = ctypes.CDLL(name), ctypes.c_void_p
+    library.speex_echo_state_init.restype = pointer
+    library.speex_echo_ctl.argtypes = [pointer, ctypes.c_int, pointer]
+    library.speex_echo_cancellation.argtypes = [pointer] * 4
+    library.speex_echo_state_destroy.argtypes = [pointer]
+    return library
+
+
+def speex(far: np.ndarray, mic: np.ndarray, fs: int = FS) -> np.ndarray:
+    """SpeexDSP's linear canceller on int16 samples, with frames of 16 ms and a tail of 256 ms."""
+    library, frame, out = _library(), FRAME * fs // FS, np.zeros_like(mic)
+    state = library.speex_echo_state_init(frame, TAPS * fs // FS)
+    library.speex_echo_ctl(state, _SET_SAMPLING_RATE, ctypes.byref(ctypes.c_int(fs)))
+    cancel, played, heard, clean = library.speex_echo_cancellation, far.ctypes.data, mic.ctypes.data, out.ctypes.data
+    for at in range(0, mic.nbytes - 2 * frame + 1, 2 * frame):
+        cancel(state, heard + at, played + at, clean + at)
+    library.speex_echo_state_destroy(state)
+    return out
+
+
+def _int16(signal: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(signal * 2**15), -(2**15), 2**15 - 1).astype(np.int16)
+
+
+def speex_cancel(far: np.ndarray, mic: np.ndarray, fs: int) -> np.ndarray:
+    """The same on samples from -1 to 1."""
+    return speex(_int16(far), _int16(mic), fs) / 2**15
+
+
+def cases() -> Iterator[Case]:
+    rng, count = np.random.default_rng(0), 500 * FRAME
+    far = 0.1 * rng.standard_normal(count)
+    room = 0.02 * rng.standard_normal(2000) * np.exp(-np.arange(2000) / 400)
+    mic = np.convolve(far, room)[:count] + 0.001 * rng.standard_normal(count)
+    peers: dict[str, Callable] = {"SpeexDSP": partial(speex, _int16(far), _int16(mic))}
+    _library()
+    far, mic = np.array([far, mic], np.float32)
+    for block, target in [(EchoCanceller(TAPS), 1), (PartitionedNLMS(TAPS), 2), (PartitionedKalman(TAPS), None)]:
+        yield Case(f"{type(block).__name__}, {TAPS} taps", partial(block.run, far, mic, fs=FS), peers, target, count)

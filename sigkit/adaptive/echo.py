@@ -1,0 +1,249 @@
+"""Removing a loudspeaker's echo from a microphone."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..core import InputError, Spec
+from ..core.checks import number
+from ..core.compiled import kernel
+from .alignment import DelayFinder, DriftTracker
+from .blockwise import BlockwiseFilter, BlockwiseStage, BlockwiseStream
+from .partitioned import KalmanGains
+from .partitions import DESIRED, SILENCE, Partitions
+
+LOWEST_RATE, HIGHEST_RATE = 2000, 384_000  # Hz
+_LATENCY = 0.016  # s, at most
+_STEADY, _QUICK, _NEITHER = range(3)
+# Times in seconds.
+_STEADY_LIFE, _QUICK_LIFE = 1600.0, 0.4  # for which each filter expects the echo path to last
+_QUICK_DOUBT = 0.5  # in which the quick filter comes to blame its error on the path
+_ROOM_DECAY = 0.07  # of a room's energy, by a factor of e: a reverberation time of 1 s
+_PEAK_MEMORY = 5.0
+_RECENT, _SUSTAINED = 0.07, 0.3  # over which errors are compared
+_SPILL = 0.001  # of taps that drift carries from one partition into the next
+# Ratios of error energy. Near-end speech makes errors alike, so only a clear lead counts.
+_HANDICAPS = (1.0, 1.3, 1.2)
+_CLEAR_LEAD, _LOST = 0.8, 1.5
+
+
+@dataclass(frozen=True)
+class EchoCanceller(BlockwiseFilter):
+    """Subtracts from a microphone the echo of what a loudspeaker played: `echo, clean = run(far, mic, fs=)`.
+
+    It finds the bulk delay, follows clock drift and changes in the room, and holds through double talk.
+    It is linear: `clean` is the high-passed microphone minus `echo`, and nothing suppresses what is left.
+    A stream answers at most 16 ms late, and `run` takes that delay out. `far` may have several channels.
+
+    Attributes:
+        taps: Length of the echo after its bulk delay, in samples. A quarter of a second suits most rooms.
+        max_delay: The longest bulk delay to look for, in seconds.
+        highpass: Cut-off in Hz of the filter that removes DC and rumble, or None for no filter.
+            The default passes 150 Hz within 0.4 dB.
+
+    Example:
+        >>> far = np.random.default_rng(0).standard_normal(48_000)
+        >>> mic = 0.5 * np.pad(far, (5000, 0))[:48_000]
+        >>> echo, clean = EchoCanceller(taps=1024).run(far, mic, fs=16_000)
+        >>> bool(clean[-8000:].std() < 0.01 * mic.std())
+        True
+    """
+
+    taps: int = 4096
+    max_delay: float = 1.0
+    highpass: float | None = 110.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(max_delay=number("max_delay", self.max_delay, least=0, most=10))
+        if self.highpass is not None:
+            self._set(highpass=number("highpass", self.highpass, above=0, most=500))
+
+    def open(self, spec: Spec) -> Any:
+        spec.require_signal(self, real=True)
+        fs = spec.require_rate(self)
+        if not LOWEST_RATE <= fs <= HIGHEST_RATE:
+            raise InputError(
+                f"EchoCanceller takes audio at {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz, not {fs:g}; "
+                "use PartitionedKalman for other signals"
+            )
+        return _Cancelling(self, spec, fs)
+
+    def stream(
+        self,
+        fs: float | None = None,
+        channels: int | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        spec: Spec | None = None,
+    ) -> "EchoStream":
+        """Start a run at `fs` Hz on a far end of `channels` channels. The first chunk fixes what is left out."""
+        return EchoStream(self, fs, channels, dtype, spec=spec)
+
+
+class EchoStream(BlockwiseStream):
+    """One run of an `EchoCanceller`. Its `weights` are the echo path from lag zero, bulk delay included."""
+
+    @property
+    def echo_delay(self) -> float:
+        """Seconds from the far end to the strongest tap learnt so far."""
+        return float(np.abs(self.stage.bank.response()).max(axis=1).argmax() / self.stage.fs)
+
+    @property
+    def drift(self) -> float:
+        """Parts per million by which the echo's delay is growing."""
+        return 1e6 * self.stage.drift.rate / self.delay
+
+
+class _Cancelling(BlockwiseStage):
+    """Two Kalman filters: a steady one that double talk cannot move, and a quick one that it copies when beaten."""
+
+    state = (*BlockwiseStage.state, "gains", "finder", "drift", "rumble", "recent", "sustained", "chosen")
+
+    def __init__(self, rule: EchoCanceller, spec: Spec, fs: float) -> None:
+        # The longest block within the latency that has a fast FFT.
+        block = max(odd * 2 ** int(math.log2(_LATENCY * fs / odd)) for odd in (1, 3, 5))
+        seconds = block / fs
+        # The delay is taken out in whole blocks, so one more partition holds what is left of it.
+        bank = Partitions(
+            spec,
+            (math.ceil(rule.taps / block) + 1) * block,
+            block,
+            math.exp(-seconds / _PEAK_MEMORY),
+            filters=2,
+            reach=math.ceil(rule.max_delay / seconds),
+            decay=math.exp(-seconds / _ROOM_DECAY),
+        )
+        super().__init__(rule, spec, bank)
+        quick = (seconds / _QUICK_LIFE, seconds / _QUICK_DOUBT, 1 / bank.count)
+        self.gains = KalmanGains(bank, [(seconds / _STEADY_LIFE, 0, 0), quick])
+        self.fs, self.finder, self.drift = fs, DelayFinder(bank, fs), DriftTracker(bank, fs)
+        self.sections = None if rule.highpass is None else _butterworth(rule.highpass / fs)
+        self.rumble = np.zeros((spec.width + 1, 4))
+        self.recent, self.sustained = np.zeros((2, 3))
+        self.keep = math.exp(-seconds / _RECENT), math.exp(-seconds / _SUSTAINED)
+        self.chosen, self.spill = _STEADY, round(_SPILL * fs)
+
+    def work(self, valid: int) -> None:
+        bank, frozen = self.bank, self.rule.frozen
+        if self.sections is not None:  # on both signals, which leaves the path between them as it is
+            _high_pass(self.sections, self.rumble, bank.reference, bank.desired)
+        if frozen:
+            bank.settle()
+        bank.estimate(valid)
+        for which in () if frozen else (_STEADY, _QUICK):
+            if bank.is_stale(which):
+                self.gains.restart(which)
+        before = self.chosen
+        self.chosen, winner = _compare(bank.losses, bank.levels, self.recent, self.sustained, *self.keep, frozen)
+        _cross_fade(bank.errors, bank.desired, before, self.chosen, self.results)
+        if frozen:
+            return
+        self.gains.find()
+        self.drift.follow()
+        bank.update(self.spill)
+        if winner != _NEITHER:
+            _copy_filter(bank.weights, winner)
+        if (lag := self.finder.listen()) is not None:
+            self._reach_for(lag)
+
+    def _reach_for(self, lag: float) -> None:
+        """Move the filters so that they begin from half a block to one and a half before the echo's peak."""
+        bank = self.bank
+        wanted = max(0, int(lag - 0.5))
+        if wanted == bank.lag or 0.4 < lag - bank.lag < 1.6:
+            return
+        if self.sustained[_STEADY] < self.sustained[_NEITHER] / 2:
+            # Music correlates with itself a beat later. Do not leave an echo that is being cancelled.
+            strongest = np.einsum("prk,prk->r", bank.weights[0, :2], bank.weights[0, :2]).argmax() // bank.channels
+            if not wanted <= bank.lag + strongest <= wanted + 2:
+                return
+        bank.move(wanted)
+
+
+def _butterworth(cutoff: float) -> np.ndarray:
+    """Gain, a1 and a2 of the two sections of a fourth-order high-pass; `cutoff` is in cycles a sample.
+
+    SciPy would design it too, but importing `scipy.signal` delays a real-time program by seconds.
+    """
+    k, damping = math.tan(math.pi * cutoff), 2 * np.cos(np.pi * np.array([1, 3]) / 8)
+    gain = 1 / (1 + damping * k + k**2)
+    return np.array([gain, 2 * (k**2 - 1) * gain, (1 - damping * k + k**2) * gain])
+
+
+@kernel
+def _high_pass(sections: np.ndarray, delays: np.ndarray, far: np.ndarray, mic: np.ndarray) -> None:
+    g, a1, a2, h, b1, b2 = (
+        sections[0, 0], sections[1, 0], sections[2, 0], sections[0, 1], sections[1, 1], sections[2, 1]
+    )  # fmt: skip
+    for channel in range(len(delays)):
+        signal, kept = far[channel] if channel < len(far) else mic, delays[channel]
+        s1, s2, t1, t2 = kept[0], kept[1], kept[2], kept[3]
+        for i in range(signal.size):
+            given = g * signal[i]
+            middle = given + s1
+            s1, s2 = s2 - 2 * given - a1 * middle, given - a2 * middle
+            given = h * middle
+            signal[i] = result = given + t1
+            t1, t2 = t2 - 2 * given - b1 * result, given - b2 * result
+        if s1**2 + s2**2 + t1**2 + t2**2 < SILENCE:
+            s1 = s2 = t1 = t2 = 0.0
+        kept[0], kept[1], kept[2], kept[3] = s1, s2, t1, t2
+
+
+@kernel
+def _compare(
+    losses: np.ndarray,
+    levels: np.ndarray,
+    recent: np.ndarray,
+    sustained: np.ndarray,
+    keep_recent: float,
+    keep_sustained: float,
+    frozen: bool,
+) -> tuple[int, int]:
+    """Which filter's error to put out, and which filter the other should copy."""
+    chosen = _STEADY
+    for which in range(3):
+        loss = (levels[DESIRED] if which == _NEITHER else losses[which]) + SILENCE
+        recent[which] = keep_recent * recent[which] + loss
+        sustained[which] = keep_sustained * sustained[which] + loss
+        if _HANDICAPS[which] * recent[which] < _HANDICAPS[chosen] * recent[chosen]:
+            chosen = which
+    if frozen:
+        return _STEADY, _NEITHER
+    leads = sustained[_QUICK] < _CLEAR_LEAD * sustained[_STEADY] and recent[_QUICK] < _CLEAR_LEAD * recent[_STEADY]
+    if leads and sustained[_QUICK] < sustained[_NEITHER]:
+        sustained[_STEADY] = sustained[_QUICK]
+        return chosen, _QUICK
+    if sustained[_QUICK] > _LOST * sustained[_STEADY]:
+        sustained[_QUICK] = sustained[_STEADY]
+        return chosen, _STEADY
+    return chosen, _NEITHER
+
+
+@kernel
+def _copy_filter(weights: np.ndarray, source: int) -> None:
+    """The steady filter takes on the quick one's doubt with its weights. The quick one keeps its own."""
+    for row in range(weights.shape[2]):
+        for plane in range(2):
+            given, taken = weights[source, plane, row], weights[1 - source, plane, row]
+            for k in range(given.size):
+                taken[k] = given[k]
+        if source == _QUICK:
+            given, taken = weights[_QUICK, 2, row], weights[_STEADY, 2, row]
+            for k in range(given.size):
+                taken[k] = max(taken[k], given[k])
+
+
+@kernel
+def _cross_fade(errors: np.ndarray, mic: np.ndarray, before: int, now: int, results: np.ndarray) -> None:
+    """Fill `results` with echo and error, passing from one filter's to another's without a click."""
+    old = mic if before == _NEITHER else errors[before, mic.size :]
+    new = mic if now == _NEITHER else errors[now, mic.size :]
+    step = 8 / mic.size
+    for i in range(mic.size):
+        clean = new[i] + max(0.0, 1 - step * i) * (old[i] - new[i])
+        results[0, i], results[1, i] = mic[i] - clean, clean

@@ -1,0 +1,219 @@
+"""Frequency-domain NLMS and Kalman filters, for responses of thousands of taps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core import Spec
+from ..core.checks import number, whole_number
+from ..core.compiled import kernel
+from ..core.stage import Stateful
+from .blockwise import BlockwiseFilter, BlockwiseStage
+from .partitions import DESIRED, REFERENCE, REFERENCE_PEAK, SILENCE, SURPRISE, Partitions
+
+MAX_BLOCK = 2**16
+_PEAK_MEMORY = 2**18  # samples
+_SMOOTHING = 0.8  # of power spectra, from block to block
+_LEAKAGE = 0.01  # share of the mean power that a block's sharp edges spread to every bin
+_LEAST_VARIANCE = 1e-100  # keeps variances normal numbers through any silence
+
+
+@dataclass(frozen=True)
+class _Partitioned(BlockwiseFilter):
+    taps: int = 1024
+    block: int = 256
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(block=whole_number("block", self.block, 1, MAX_BLOCK))
+
+    def _bank(self, spec: Spec) -> Partitions:
+        spec.require_signal(self)
+        return Partitions(spec, self.taps, self.block, np.exp(-self.block / _PEAK_MEMORY))
+
+
+@dataclass(frozen=True)
+class PartitionedNLMS(_Partitioned):
+    """NLMS on spectra, with each frequency normalised by its own power: `W += mu · E · conj(X) / Σ|X|²`.
+
+    It costs far less than `NLMS` for long filters, and converges faster on coloured signals. A stream
+    answers `block` samples late, and `run` takes that delay out.
+
+    Attributes:
+        taps: Weights for each reference channel.
+        block: Samples in a partition and between updates. Powers of two are fastest.
+        mu: Step size, from 0 to 1. It shortens by itself when the reference is too quiet to explain `d`. Tunable.
+
+    Example:
+        >>> x = np.random.default_rng(0).standard_normal(20_000)
+        >>> y, e = PartitionedNLMS(taps=512, block=128).run(x, np.pad(x, (300, 0))[:20_000])
+        >>> bool(np.abs(e[-1000:]).max() < 0.01)
+        True
+    """
+
+    mu: float = 0.5
+    tunable = ("mu", "frozen")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(mu=number("mu", self.mu, least=0, most=1))
+
+    def open(self, spec: Spec) -> Any:
+        bank = self._bank(spec)
+        return _OneFilter(self, spec, bank, _Normalised(bank, self.mu))
+
+
+@dataclass(frozen=True)
+class PartitionedKalman(_Partitioned):
+    """A Kalman filter for each partition and frequency, which sets its own step sizes.
+
+    It steps far while it is unsure of a weight, and hardly at all while `d` holds much that `x` cannot
+    explain, so it needs no detector for double talk. A stream answers `block` samples late, and `run`
+    takes that delay out.
+
+    Attributes:
+        taps: Weights for each reference channel.
+        block: Samples in a partition and between updates. Powers of two are fastest.
+        forgetting: How much of the response is expected to last from one sample to the next. Lower
+            follows changes sooner; nearer 1 is more exact, and steadier in noise. Tunable.
+
+    Example:
+        >>> x = np.random.default_rng(0).standard_normal(20_000)
+        >>> y, e = PartitionedKalman(taps=512, block=128).run(x, np.pad(x, (300, 0))[:20_000])
+        >>> bool(np.abs(e[-1000:]).max() < 0.01)
+        True
+    """
+
+    forgetting: float = 0.999999
+    tunable = ("forgetting", "frozen")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(forgetting=number("forgetting", self.forgetting, above=0, most=1))
+
+    def open(self, spec: Spec) -> Any:
+        bank, change = self._bank(spec), 1 - self.forgetting**self.block
+        return _OneFilter(self, spec, bank, KalmanGains(bank, [(change, change, 1 / bank.count)]))
+
+
+class _OneFilter(BlockwiseStage):
+    state = (*BlockwiseStage.state, "gains")
+
+    def __init__(self, rule: _Partitioned, spec: Spec, bank: Partitions, gains: "_Normalised | KalmanGains") -> None:
+        super().__init__(rule, spec, bank)
+        self.gains, self.error = gains, bank.errors[0, len(bank.desired) :]
+        self.y, self.e = self.results
+
+    def work(self, valid: int) -> None:
+        bank, frozen = self.bank, self.rule.frozen
+        if frozen:
+            bank.settle()
+        bank.estimate(valid)
+        if not frozen:
+            if bank.is_stale(0):
+                self.gains.restart(0)
+            self.gains.find()
+            bank.update()
+        np.subtract(bank.desired, self.error, self.y)
+        self.e[:] = self.error
+
+
+class _Normalised(Stateful):
+    """NLMS's gains. With every variance held at 1, the bank's `Σ variance · |X|²` is the normaliser."""
+
+    state = ("power", "coupling")
+
+    def __init__(self, bank: Partitions, mu: float) -> None:
+        self.bank, self.mu, self.restart = bank, mu, bank.restart
+        self.power, self.coupling = np.zeros(bank.spectra.shape[1]), np.zeros(1)
+        bank.weights[:, 2] = 1
+
+    def find(self) -> None:
+        bank = self.bank
+        _nlms_gains(bank.sums, bank.spectra, bank.losses, bank.levels, self.power, self.coupling, self.mu, bank.gains)
+
+
+@kernel
+def _nlms_gains(
+    sums: np.ndarray,
+    spectra: np.ndarray,
+    losses: np.ndarray,
+    levels: np.ndarray,
+    power: np.ndarray,
+    coupling: np.ndarray,
+    mu: float,
+    gains: np.ndarray,
+) -> None:
+    """`coupling` is the energy of d over that of the reference, as seen while the reference is loud."""
+    loudness = levels[REFERENCE] / levels[REFERENCE_PEAK]
+    rate = min(1.0, 0.05 + levels[SURPRISE]) * loudness
+    coupling[0] += rate * ((levels[DESIRED] + SILENCE) / levels[REFERENCE_PEAK] - loudness * coupling[0])
+    explicable = 4 * coupling[0] * levels[REFERENCE]
+    if losses[0] > explicable:
+        mu *= (explicable / losses[0]) ** 2
+    if losses[0] < SILENCE:  # or weights would decay into denormals
+        mu = 0.0
+    mean = 0.0
+    for k in range(power.size):
+        power[k] = max(sums[0, 2, k], _SMOOTHING * power[k] + (1 - _SMOOTHING) * sums[0, 2, k], SILENCE)
+        mean += power[k] / power.size
+    for k in range(power.size):
+        gain = 2 * mu / (power[k] + _LEAKAGE * mean)  # X spans two blocks and E one
+        gains[0, 0, k], gains[0, 1, k] = gain * spectra[0, k].real, gain * spectra[0, k].imag
+
+
+class KalmanGains(Stateful):
+    """The Kalman gains and process noise of each filter in `bank`.
+
+    Each filter has three `rates`, at which in one block its variances gain: the weights' own power; the
+    power of a response that would explain the error; and more of that when the reference is louder than ever.
+    The last two let it start from nothing, in any units.
+    """
+
+    state = ("disturbance",)
+
+    def __init__(self, bank: Partitions, rates: list[tuple[float, float, float]]) -> None:
+        self.bank, self.rates = bank, np.array(rates)
+        self.disturbance = np.zeros(bank.spectra.shape)
+
+    def restart(self, which: int) -> None:
+        """Start a filter afresh."""
+        self.bank.restart(which)
+        self.bank.weights[which, 2], self.bank.sums[which, 2], self.disturbance[which] = 0, 0, 0
+
+    def find(self) -> None:
+        """Set the bank's gains from its last errors."""
+        bank = self.bank
+        _kalman_gains(
+            bank.sums, bank.spectra, bank.losses, bank.levels, self.disturbance, self.rates, bank.gains, bank.noise
+        )
+
+
+@kernel
+def _kalman_gains(
+    sums: np.ndarray,
+    spectra: np.ndarray,
+    losses: np.ndarray,
+    levels: np.ndarray,
+    disturbance: np.ndarray,
+    rates: np.ndarray,
+    gains: np.ndarray,
+    noise: np.ndarray,
+) -> None:
+    """`G = E / S`, where `S = Σ P |X|² + smoothed |E|²` is the expected power of the error."""
+    bins, peak = spectra.shape[1], levels[REFERENCE_PEAK]
+    for which in range(len(spectra)):
+        doubt, smoothed, error = sums[which, 2], disturbance[which], spectra[which]
+        leakage = 0.0
+        for k in range(bins):
+            leakage += _LEAKAGE / bins * doubt[k]
+        for k in range(bins):
+            real, imaginary = error[k].real, error[k].imag
+            smoothed[k] = max(_SMOOTHING * smoothed[k] + (1 - _SMOOTHING) * (real**2 + imaginary**2), SILENCE)
+            gain = 1 / (doubt[k] + smoothed[k] + leakage)
+            gains[which, 0, k], gains[which, 1, k] = gain * real, gain * imaginary
+            gains[which, 2, k] = gain / 2  # the error fills half a frame, and tells half as much
+        unexplained = min(losses[which], levels[DESIRED]) / peak * (levels[REFERENCE] / peak)
+        noise[which, 0] = rates[which, 0]
+        noise[which, 1] = (rates[which, 1] + rates[which, 2] * levels[SURPRISE]) * unexplained + _LEAST_VARIANCE

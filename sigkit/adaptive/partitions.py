@@ -1,0 +1,268 @@
+"""Long FIR filters cut into partitions of one block each, and run by overlap-save on spectra.
+
+Spectra are kept as planes (real part, imaginary part, and a power or variance) with one row for each
+partition and channel, so every inner loop runs over contiguous float64 values. Samples are float64
+too, a complex one being two values in a row, which lets one compiled copy serve every dtype.
+"""
+
+import math
+
+import numpy as np
+from rocket_fft import c2c, c2r, r2c
+
+from ..core import Spec
+from ..core.checks import fits_in_memory
+from ..core.compiled import kernel
+from ..core.stage import Stateful
+
+#: A power below that of any accepted sample. Decaying averages rest on it, and never become denormal.
+SILENCE = 1e-130
+# Entries of `levels`: energies of the reference as the filter sees it and of d, the fading peak of each,
+# and a flag that jumps to 1 when the reference is louder than ever and then fades.
+REFERENCE, REFERENCE_PEAK, DESIRED, DESIRED_PEAK, SURPRISE = range(5)
+_LOUDER_THAN_EVER = 10.0
+_STALE = 16.0  # an error with this many times the peak energy of d comes from weights fitted to noise
+_LONGEST_UNCONSTRAINED = 16  # blocks
+_LAST_AXIS = np.array([1])
+
+
+class Partitions(Stateful):
+    """`filters` filters of `taps` weights for each channel, on one reference.
+
+    For each block: fill `reference` and `desired`, call `estimate`, set `gains`, and call `update`.
+
+    Args:
+        reach: How many blocks `lag` may delay the reference by.
+        fading: What is left of the peaks in `levels` after one block.
+        decay: The expected energy of a partition over that of the one before, from the third on.
+    """
+
+    state = ("frames", "history", "energies", "weights", "levels", "blocks", "lag", "unconstrained")
+
+    def __init__(
+        self, spec: Spec, taps: int, block: int, fading: float, *, filters: int = 1, reach: int = 0, decay: float = 1
+    ) -> None:
+        self.taps, self.block, self.channels, self.fading = taps, block, spec.width, fading
+        self.count, self.reach = math.ceil(taps / block), reach
+        self.lanes = 2 if spec.dtype.kind == "c" else 1
+        size, bins = block * self.lanes, 2 * block if self.lanes == 2 else block + 1
+        rows, slots, stride = self.count * spec.width, self.count + reach, -(-bins // 8) * 8
+        needed = 8 * stride * (3 * slots * spec.width + (3 * filters + 4) * rows)
+        fits_in_memory(f"a filter of {rows * block:,} weights", needed, "use fewer taps or channels")
+
+        self.frames = np.zeros((spec.width, 2 * size))
+        self.reference, self.desired = np.zeros((spec.width, size)), np.zeros(size)
+        self.history, self.energies = np.zeros((3, slots * spec.width, stride)), np.zeros(slots * spec.width)
+        self.weights = np.zeros((filters, 3, rows, stride))
+        self.levels = np.zeros(5)
+        self.blocks = self.lag = self.unconstrained = 0
+
+        #: Each filter's output spectrum, and `Σ variance · |X|²`.
+        self.sums = np.zeros((filters, 3, stride))
+        #: A block of zeros, then each filter's error; their spectra; their energies.
+        self.errors, self.spectra = np.zeros((filters, 2 * size)), np.zeros((filters, bins), complex)
+        self.losses = np.zeros(filters)
+        #: For `update`: the scaled error spectrum G, and the share of variance that a unit of `variance · |X|²` removes.
+        self.gains = np.zeros((filters, 3, stride))
+        #: For `update`: a factor on every weight, and each filter's rates q and floor.
+        self.turn, self.noise = np.array([np.ones(stride), np.zeros(stride)]), np.zeros((filters, 2))
+        shares = decay ** np.maximum(np.arange(self.count) - 1.0, 0)
+        self.shares = np.repeat(shares / shares.sum() / spec.width, spec.width)
+
+        self._times, self._work = np.zeros((rows, 2 * size)), np.zeros((rows, bins), complex)
+        self._period = min(self.count, _LONGEST_UNCONSTRAINED)
+        self._last = (taps - (self.count - 1) * block) * self.lanes
+        self.newest = self._first = 0
+
+    def estimate(self, valid: int) -> None:
+        """Take in a block, of which `valid` samples are real and the rest padding, and find the errors."""
+        self.blocks += 1
+        rows = len(self.energies)
+        self.newest = newest = -self.blocks * self.channels % rows
+        self._first = (newest + self.lag * self.channels) % rows
+        _remember(self.reference, self.frames, self._work, self.history, self.energies, newest)
+        _estimate(
+            self.history, self._first, self.weights, self.sums, self.desired, valid * self.lanes,
+            self.errors, self.spectra, self.losses,
+        )  # fmt: skip
+        _follow_levels(self.energies, self._first, self.shares, self.desired, self.levels, self.fading)
+
+    def is_stale(self, which: int) -> bool:
+        """Whether a filter has fitted noise while the reference was all but silent, as in a fade-in."""
+        return not self.losses[which] <= _STALE * self.levels[DESIRED_PEAK] + SILENCE
+
+    def restart(self, which: int) -> None:
+        """Zero a filter's weights, and make this block's error that of the empty filter."""
+        self.weights[which, :2], self.sums[which, :2], self.spectra[which] = 0, 0, 0
+        self.errors[which, len(self.desired) :], self.losses[which] = self.desired, self.levels[DESIRED]
+
+    def update(self, spill: int = 0) -> None:
+        """`W = turn · (W + P · G · conj(X))`, and `P = (1 − q) P (1 − gain · P |X|²) + q |W|² + floor · share`.
+
+        An update leaks taps beyond each partition. Removing them takes two FFTs a partition, so the filters
+        take turns, each once in up to 16 blocks. Up to `spill` of those taps are handed to the neighbours.
+        """
+        _update(self.history, self._first, self.weights, self.gains, self.turn, self.noise, self.shares)
+        self.unconstrained += 1
+        for which in range(len(self.weights)):
+            if self.unconstrained % self._period == which * self._period // 2:
+                _constrain(self.weights[which], self._work, self._times, self.channels, spill, self._last)
+
+    def settle(self) -> None:
+        """Remove the leaked taps now, so that frozen filters are exactly their `response`."""
+        if self.unconstrained:
+            for weights in self.weights:
+                _constrain(weights, self._work, self._times, self.channels, 0, self._last)
+            self.unconstrained = 0
+
+    def move(self, lag: int) -> None:
+        """Delay the reference by `lag` blocks. The weights that stay in range keep their place in time."""
+        shift, rows = (lag - self.lag) * self.channels, len(self.shares)
+        self.weights[:] = np.roll(self.weights, -shift, axis=2)
+        self.weights[:, :, slice(max(0, rows - shift), None) if shift >= 0 else slice(-shift)] = 0
+        self.lag = lag
+
+    def response(self) -> np.ndarray:
+        """The first filter's taps from lag zero on, `(taps, channels)`."""
+        real, imaginary, _ = self.weights[0, :, :, : self.spectra.shape[1]]
+        inverse = np.fft.ifft if self.lanes == 2 else np.fft.irfft
+        taps = inverse(real + 1j * imaginary)[:, : self.block].reshape(self.count, self.channels, self.block)
+        taps = taps.transpose(0, 2, 1).reshape(-1, self.channels)[: self.taps]
+        return np.pad(taps, ((self.lag * self.block, 0), (0, 0)))
+
+
+@kernel
+def _forward(times: np.ndarray, spectra: np.ndarray) -> None:
+    if times.shape[1] == 2 * spectra.shape[1]:
+        c2c(times.view(np.complex128), spectra, _LAST_AXIS, True, 1.0, 1)
+    else:
+        r2c(times, spectra, _LAST_AXIS, True, 1.0, 1)
+
+
+@kernel
+def _inverse(spectra: np.ndarray, times: np.ndarray) -> None:
+    if times.shape[1] == 2 * spectra.shape[1]:
+        c2c(spectra, times.view(np.complex128), _LAST_AXIS, False, 1 / spectra.shape[1], 1)
+    else:
+        c2r(spectra, times, _LAST_AXIS, False, 1 / times.shape[1], 1)
+
+
+@kernel
+def _remember(
+    reference: np.ndarray, frames: np.ndarray, work: np.ndarray, history: np.ndarray, energies: np.ndarray, row: int
+) -> None:
+    """Put the spectrum of each channel's last two blocks in the ring, from `row` on."""
+    channels, size = reference.shape
+    for channel in range(channels):
+        older, newer, energy = frames[channel, :size], frames[channel, size:], 0.0
+        for i in range(size):
+            older[i], newer[i] = newer[i], reference[channel, i]
+            energy += older[i] ** 2 + newer[i] ** 2
+        energies[row + channel] = energy
+    _forward(frames, work[:channels])
+    for channel in range(channels):
+        real, imaginary, power = history[0, row + channel], history[1, row + channel], history[2, row + channel]
+        for k in range(work.shape[1]):
+            value = work[channel, k]
+            real[k], imaginary[k], power[k] = value.real, value.imag, value.real**2 + value.imag**2
+
+
+@kernel
+def _estimate(
+    history: np.ndarray,
+    first: int,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    desired: np.ndarray,
+    valid: int,
+    errors: np.ndarray,
+    spectra: np.ndarray,
+    losses: np.ndarray,
+) -> None:
+    for which in range(len(weights)):
+        yr, yi, doubt = sums[which, 0], sums[which, 1], sums[which, 2]
+        for k in range(yr.size):
+            yr[k] = yi[k] = doubt[k] = 0
+        for row in range(weights.shape[2]):
+            past = (first + row) % history.shape[1]
+            xr, xi, power = history[0, past], history[1, past], history[2, past]
+            wr, wi, variance = weights[which, 0, row], weights[which, 1, row], weights[which, 2, row]
+            for k in range(yr.size):
+                real, imaginary = wr[k] * xr[k] - wi[k] * xi[k], wr[k] * xi[k] + wi[k] * xr[k]
+                yr[k] += real
+                yi[k] += imaginary
+                doubt[k] += variance[k] * power[k]
+        for k in range(spectra.shape[1]):
+            spectra[which, k] = complex(yr[k], yi[k])
+    _inverse(spectra, errors)
+    for which in range(len(weights)):
+        wrapped, error, loss = errors[which, : desired.size], errors[which, desired.size :], 0.0
+        for i in range(desired.size):
+            wrapped[i], error[i] = 0, desired[i] - error[i] if i < valid else 0.0
+            loss += error[i] ** 2
+        losses[which] = loss
+    _forward(errors, spectra)
+
+
+@kernel
+def _follow_levels(
+    energies: np.ndarray, first: int, shares: np.ndarray, desired: np.ndarray, levels: np.ndarray, fading: float
+) -> None:
+    reference = loudness = 0.0
+    for row in range(shares.size):
+        reference += shares[row] * energies[(first + row) % energies.size]
+    for i in range(desired.size):
+        loudness += desired[i] ** 2
+    if reference > _LOUDER_THAN_EVER * levels[REFERENCE_PEAK]:
+        levels[SURPRISE] = 1
+    else:
+        levels[SURPRISE] = max(levels[SURPRISE] * (1 - 0.5 / shares.size), 1e-30)
+    levels[REFERENCE], levels[REFERENCE_PEAK] = reference, max(reference, fading * levels[REFERENCE_PEAK], SILENCE)
+    levels[DESIRED], levels[DESIRED_PEAK] = loudness, max(loudness, fading * levels[DESIRED_PEAK], SILENCE)
+
+
+@kernel
+def _update(
+    history: np.ndarray,
+    first: int,
+    weights: np.ndarray,
+    gains: np.ndarray,
+    turn: np.ndarray,
+    noise: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    tr, ti = turn[0], turn[1]
+    for which in range(len(weights)):
+        gr, gi, gain, q = gains[which, 0], gains[which, 1], gains[which, 2], noise[which, 0]
+        for row in range(weights.shape[2]):
+            past, floor = (first + row) % history.shape[1], noise[which, 1] * shares[row]
+            xr, xi, power = history[0, past], history[1, past], history[2, past]
+            wr, wi, variance = weights[which, 0, row], weights[which, 1, row], weights[which, 2, row]
+            for k in range(wr.size):
+                p = variance[k]
+                real = wr[k] + p * (gr[k] * xr[k] + gi[k] * xi[k])
+                imaginary = wi[k] + p * (gi[k] * xr[k] - gr[k] * xi[k])
+                p = (1 - q) * p * (1 - gain[k] * p * power[k]) + q * (real**2 + imaginary**2) + floor
+                wr[k], wi[k], variance[k] = real * tr[k] - imaginary * ti[k], real * ti[k] + imaginary * tr[k], p
+
+
+@kernel
+def _constrain(weights: np.ndarray, work: np.ndarray, times: np.ndarray, channels: int, spill: int, last: int) -> None:
+    """Cut each partition's taps to one block, and the final partition's to `last` values."""
+    rows, size = len(work), times.shape[1] // 2
+    for row in range(rows):
+        for k in range(work.shape[1]):
+            work[row, k] = complex(weights[0, row, k], weights[1, row, k])
+    _inverse(work, times)
+    for row in range(rows - channels):
+        for i in range(spill):
+            times[row + channels, i] += times[row, size + i]
+            times[row, size - 1 - i] += times[row + channels, 2 * size - 1 - i]
+    for row in range(rows):
+        leaked = times[row, size if row < rows - channels else last :]
+        for i in range(leaked.size):
+            leaked[i] = 0
+    _forward(times, work)
+    for row in range(rows):
+        for k in range(work.shape[1]):
+            weights[0, row, k], weights[1, row, k] = work[row, k].real, work[row, k].imag
