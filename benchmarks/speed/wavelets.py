@@ -1,4 +1,4 @@
-"""The DWT, wavelet packets and their inverses, beside PyWavelets."""
+"""The DWT, the stationary DWT, wavelet packets and their inverses, beside PyWavelets."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,13 +7,12 @@ import numpy as np
 import pywt
 
 from benchmarks.timing import Case
-from sigkit.transforms import DWT, WaveletPackets
+from sigkit.transforms import DWT, StationaryDWT, WaveletPackets
 
 
 def cases() -> Iterator[Case]:
-    for samples in (4096, 2**21):
-        for channels in (1, 8):
-            yield from _cases(samples, channels)
+    for samples, channels in ((4096, 1), (4096, 8), (2**21, 1), (2**19, 8)):
+        yield from _cases(samples, channels)
 
 
 def _cases(samples: int, channels: int) -> Iterator[Case]:
@@ -28,9 +27,13 @@ def _cases(samples: int, channels: int) -> Iterator[Case]:
         root.get_level(4, "freq")
         return root
 
-    bands, root = wavedec(), packet_tree()
+    def swt() -> list[np.ndarray]:
+        return pywt.swt(lines, "db4", 5, trim_approx=True, norm=True)
+
+    bands, root, levels = wavedec(), packet_tree(), swt()
     for name, block, forward, back in (
         ("DWT db4, 5 levels", DWT("db4", 5), wavedec, lambda: pywt.waverec(bands, "db4", "zero")),
+        ("Stationary DWT db4, 5 levels", StationaryDWT("db4", 5), swt, lambda: pywt.iswt(levels, "db4", norm=True)),
         ("Packets db4, 4 levels", WaveletPackets("db4", 4), packet_tree, lambda: root.reconstruct(update=False)),
     ):
         inverse, rows = block.inverse(length=samples), block.run(x)

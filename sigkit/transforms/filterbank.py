@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pywt
 
 from ..core.checks import fits_in_memory
 from ..core.compiled import kernel
+from ..core.errors import InputError
+from .sliding import Flag, Whole, copy_strided, gather
 
 Wavelet = str | tuple[tuple[float, ...], ...]
 
 _TILE_SAMPLES = 4096  # of one channel, taken through the whole tree while they are in cache
-_PASS = 4  # taps applied in one pass over a band; filters are padded with zeros to a multiple of it
+_PASS = 8  # taps applied in one pass over a band; filters are padded with zeros to a multiple of it
 _GAP = 8  # values between bands in the workspace, for that padding to read
 
 
@@ -22,6 +24,22 @@ def filters(wavelet: Wavelet) -> np.ndarray:
     """Low- and high-pass analysis filters, then the synthesis filters: shape `(4, taps)`, `taps` even."""
     bank = pywt.Wavelet(wavelet) if isinstance(wavelet, str) else pywt.Wavelet(filter_bank=wavelet)
     return np.array(bank.filter_bank)
+
+
+def checked(wavelet: object) -> Wavelet:
+    """A wavelet's name, or its four filters as tuples; anything else is refused."""
+    try:
+        if isinstance(wavelet, str):
+            plain: Wavelet = wavelet
+        else:
+            plain = tuple(map(tuple, np.asarray_chkfinite(getattr(wavelet, "filter_bank", wavelet), float).tolist()))
+        filters(plain)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "wavelet must be a name from pywt.wavelist(kind='discrete'), a pywt.Wavelet or its four filters, "
+            f"not {wavelet!r:.40}"
+        ) from error
+    return plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,46 +64,40 @@ class Tree:
     sources: np.ndarray
     targets: np.ndarray
 
-    def analyse(self, samples: np.ndarray, rows: np.ndarray) -> None:
-        """Fill `rows` from contiguous `samples`, which begin with the history."""
-        self._apply(_analyse, samples, rows, len(rows), self.analysis, self.sources, self.history)
+    def analyser(self, channels: int, parts: int) -> Callable[..., None]:
+        """A `Slide`'s fill from samples, which begin with the history, to rows."""
+        layout = (channels * parts, parts, self.room, self.tile, self.history)
+        return partial(_analyse, *layout, self.splits, self.analysis, self.sources)
 
-    def synthesise(self, rows: np.ndarray, samples: np.ndarray) -> None:
-        """Fill `samples` from contiguous `rows`, which end with the lookahead."""
-        self._apply(_synthesise, samples, rows, len(samples), self.synthesis, self.targets, self.lookahead)
-
-    def _apply(
-        self, walk: Callable[..., None], samples: np.ndarray, rows: np.ndarray, count: int, *tables: object
-    ) -> None:
-        if not count:
-            return
-        # The filters are real, so the parts of a complex signal are two more channels.
-        real = self.analysis.dtype
-        parts = samples.itemsize // real.itemsize
-        lanes, flat = samples.view(real).reshape(len(samples), -1), rows.view(real).reshape(len(rows), -1)
-        walk(lanes, flat, parts, np.empty(self.room, real), self.tile, self.splits, *tables)
+    def synthesiser(self, channels: int, parts: int) -> Callable[..., None]:
+        """A `Slide`'s fill from rows, which end with the lookahead, to samples."""
+        layout = (channels * parts, parts, self.room, self.tile, self.lookahead)
+        return partial(_synthesise, *layout, self.splits, self.synthesis, self.targets)
 
 
 @lru_cache(maxsize=32)
-def tree(wavelet: Wavelet, levels: int, packets: bool, dtype: np.dtype) -> Tree:
-    """The tree that splits every band (`packets`) or only the lowest, with its leaves in frequency order."""
-    bank, size = filters(wavelet), 2**levels
-    taps = bank.shape[1]
+def tree(wavelet: Wavelet, depths: tuple[int, ...], dtype: np.dtype) -> Tree:
+    """The tree whose leaves, in frequency order, have been halved `depths` times."""
+    bank, levels = filters(wavelet), max(depths)
+    taps, size = bank.shape[1], 2**levels
     tile = max(_TILE_SAMPLES // size, 2 * taps)
     room = (tile + taps) * size + _GAP
     fits_in_memory(f"a transform of {levels} levels", room * (levels + 3) * dtype.itemsize, "use fewer levels")
-    bands, splits, ahead = [(0, size)], [], 0
-    for _ in range(levels):
-        width, pairs, halves = bands[0][1] // 2, -(-ahead // 2), []
-        for position, (start, _) in enumerate(bands if packets else bands[:1]):
+    widths = np.repeat(size >> np.array(depths), size >> np.array(depths))  # of the band that each column is in
+    starts = np.zeros(size, int)
+    bands, splits, ahead = [(0, 0)], [], 0  # a band's start in the workspace, and its first column
+    for level in range(1, levels + 1):
+        width, pairs, halves = size >> level, -(-ahead // 2), []
+        for start, column in bands:
             span = (tile + taps) * width + _GAP
             low, high, room = room, room + span, room + 2 * span
             splits.append((start, low, high, width, (taps - 2) * (width - 1), pairs, taps // 2 - 1))
             # Decimating a high band mirrors its spectrum, so every second band has its halves swapped.
-            halves += [(high, width), (low, width)] if position % 2 else [(low, width), (high, width)]
-        bands, ahead = halves + bands[len(halves) // 2 :], pairs + taps // 2 - 1
-    starts = np.concatenate([start + np.arange(width) for start, width in bands])
-    widths = np.concatenate([np.full(width, width) for _, width in bands])
+            lower, upper = (high, low) if column // (2 * width) % 2 else (low, high)
+            halves += [(lower, column), (upper, column + width)]
+        for start, column in halves:
+            starts[column : column + width] = start + np.arange(width)
+        bands, ahead = [half for half in halves if widths[half[1]] < width], pairs + taps // 2 - 1
     padded = np.pad(bank[:, ::-1], ((0, 0), (0, -taps % _PASS))).astype(dtype)
     return Tree(
         size=size,
@@ -96,105 +108,145 @@ def tree(wavelet: Wavelet, levels: int, packets: bool, dtype: np.dtype) -> Tree:
         analysis=padded[:2],
         synthesis=padded[2:],
         splits=np.array(splits),
-        # Unsigned, so that the kernels need not test these indices for being negative.
-        sources=np.array([starts + (taps - 2) * (widths - 1), widths], np.uint64),
-        targets=np.array([starts, widths], np.uint64),
+        sources=np.array([starts + (taps - 2) * (widths - 1), widths]),
+        targets=np.array([starts, widths]),
     )
 
 
 @kernel
 def _split(x: np.ndarray, taps: np.ndarray, low: np.ndarray, high: np.ndarray, count: int) -> None:
     """low[i] = Σ g[k] x[2i + k], and high[i] likewise with h."""
-    for i in range(count):
-        low[i] = 0
-    for i in range(count):
-        high[i] = 0
     for k in range(0, taps.shape[1], _PASS):
-        g0, g1, g2, g3 = taps[0, k], taps[0, k + 1], taps[0, k + 2], taps[0, k + 3]
-        h0, h1, h2, h3 = taps[1, k], taps[1, k + 1], taps[1, k + 2], taps[1, k + 3]
-        near, far = x[k:], x[k + 2 :]
+        g, h = taps[0, k:], taps[1, k:]
+        g0, g1, g2, g3, g4, g5, g6, g7 = g[0], g[1], g[2], g[3], g[4], g[5], g[6], g[7]
+        h0, h1, h2, h3, h4, h5, h6, h7 = h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7]
+        p, q, r, s = x[k:], x[k + 2 :], x[k + 4 :], x[k + 6 :]
         for i in range(count):
-            x0, x1, x2, x3 = near[2 * i], near[2 * i + 1], far[2 * i], far[2 * i + 1]
-            low[i] += g0 * x0 + g1 * x1 + g2 * x2 + g3 * x3
-            high[i] += h0 * x0 + h1 * x1 + h2 * x2 + h3 * x3
+            x0, x1, x2, x3 = p[2 * i], p[2 * i + 1], q[2 * i], q[2 * i + 1]
+            x4, x5, x6, x7 = r[2 * i], r[2 * i + 1], s[2 * i], s[2 * i + 1]
+            a = g0 * x0 + g1 * x1 + g2 * x2 + g3 * x3 + g4 * x4 + g5 * x5 + g6 * x6 + g7 * x7
+            d = h0 * x0 + h1 * x1 + h2 * x2 + h3 * x3 + h4 * x4 + h5 * x5 + h6 * x6 + h7 * x7
+            if k:
+                a, d = a + low[i], d + high[i]
+            low[i], high[i] = a, d
 
 
 @kernel
 def _merge(low: np.ndarray, high: np.ndarray, taps: np.ndarray, x: np.ndarray, count: int) -> None:
     """x[2i + 1 - p] = Σ g[2m + p] low[i + m] + h[2m + p] high[i + m], for p = 0 and 1."""
-    for i in range(2 * count):
-        x[i] = 0
     for k in range(0, taps.shape[1], _PASS):
-        g0, g1, g2, g3 = taps[0, k], taps[0, k + 1], taps[0, k + 2], taps[0, k + 3]
-        h0, h1, h2, h3 = taps[1, k], taps[1, k + 1], taps[1, k + 2], taps[1, k + 3]
+        g, h = taps[0, k:], taps[1, k:]
+        g0, g1, g2, g3, g4, g5, g6, g7 = g[0], g[1], g[2], g[3], g[4], g[5], g[6], g[7]
+        h0, h1, h2, h3, h4, h5, h6, h7 = h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7]
         a, d = low[k // 2 :], high[k // 2 :]
         for i in range(count):
-            a0, a1, d0, d1 = a[i], a[i + 1], d[i], d[i + 1]
-            even = x[2 * i] + g1 * a0 + g3 * a1 + h1 * d0 + h3 * d1
-            odd = x[2 * i + 1] + g0 * a0 + g2 * a1 + h0 * d0 + h2 * d1
+            a0, a1, a2, a3 = a[i], a[i + 1], a[i + 2], a[i + 3]
+            d0, d1, d2, d3 = d[i], d[i + 1], d[i + 2], d[i + 3]
+            even = g1 * a0 + g3 * a1 + g5 * a2 + g7 * a3 + h1 * d0 + h3 * d1 + h5 * d2 + h7 * d3
+            odd = g0 * a0 + g2 * a1 + g4 * a2 + g6 * a3 + h0 * d0 + h2 * d1 + h4 * d2 + h6 * d3
+            if k:
+                even, odd = even + x[2 * i], odd + x[2 * i + 1]
             x[2 * i], x[2 * i + 1] = even, odd
 
 
 @kernel
+def _exchange(
+    work: np.ndarray, columns: np.ndarray, first: Whole, count: int, rows: np.ndarray, lanes: int, parts: int, out: Flag
+) -> None:
+    """Copy `count` rows of one lane `out` of the bands in `work`, from their row `first`, or else into them."""
+    size, index = columns.shape[1], np.uint64  # unsigned indices are not tested for being negative
+    width, whole = size * lanes, count - count % 4
+    for r in range(0, whole, 4):  # four rows share one look-up
+        for c in range(size):
+            step = columns[1, c]
+            band, row = columns[0, c] + (first + r) * step, r * width + c * parts
+            for k in range(4):
+                if out:
+                    rows[index(row + k * width)] = work[index(band + k * step)]
+                else:
+                    work[index(band + k * step)] = rows[index(row + k * width)]
+    for r in range(whole, count):
+        for c in range(size):
+            band, row = columns[0, c] + (first + r) * columns[1, c], r * width + c * parts
+            if out:
+                rows[index(row)] = work[index(band)]
+            else:
+                work[index(band)] = rows[index(row)]
+
+
+@kernel
+def _silence(band: np.ndarray, end: int) -> None:
+    """A zero tap may read just past a band's `end`, where a stray NaN would not vanish."""
+    for i in range(_GAP):
+        band[end + i] = 0
+
+
+@kernel
 def _analyse(
-    samples: np.ndarray,
-    rows: np.ndarray,
+    lanes: int,
     parts: int,
-    work: np.ndarray,
+    room: int,
     tile: int,
+    history: int,
     splits: np.ndarray,
     taps: np.ndarray,
     columns: np.ndarray,
-    history: int,
+    held: np.ndarray,
+    chunk: np.ndarray,
+    start: int,
+    rows: np.ndarray,
 ) -> None:
-    size = columns.shape[1]
-    for first in range(0, len(rows), tile):
-        count = min(tile, len(rows) - first)
-        given = samples[first * size :]
-        for lane in range(samples.shape[1]):
-            for i in range(count * size + history):
-                work[i] = given[i, lane]
+    size, work = columns.shape[1], np.empty(room, rows.dtype)
+    total = len(rows) // (size * lanes)
+    for first in range(0, total, tile):
+        count = min(tile, total - first)
+        for lane in range(lanes):
+            gather(held, chunk, lanes, lane, start + first * size, work[: count * size + history])
             for s in range(len(splits)):
                 made = count * splits[s, 3] + splits[s, 4]
                 parent = work[splits[s, 0] :]
-                # A zero tap may read just past the band, where a stray NaN would not vanish.
-                end = 2 * (made + splits[s, 6])
-                parent[end], parent[end + 1] = 0, 0
+                _silence(parent, 2 * (made + splits[s, 6]))
                 _split(parent, taps, work[splits[s, 1] :], work[splits[s, 2] :], made)
-            start = lane // parts * parts * size + lane % parts
-            for r in range(count):
-                row = rows[first + r, start:]
-                for c in range(size):
-                    row[np.uint64(c * parts)] = work[columns[0, c] + np.uint64(r) * columns[1, c]]
+            at = (first * lanes + lane // parts * parts) * size + lane % parts
+            _exchange(work, columns, np.int64(0), count, rows[at:], lanes, parts, np.bool_(True))
 
 
 @kernel
 def _synthesise(
-    samples: np.ndarray,
-    rows: np.ndarray,
+    lanes: int,
     parts: int,
-    work: np.ndarray,
+    room: int,
     tile: int,
+    lookahead: int,
     splits: np.ndarray,
     taps: np.ndarray,
     columns: np.ndarray,
-    lookahead: int,
+    held: np.ndarray,
+    chunk: np.ndarray,
+    start: int,
+    samples: np.ndarray,
 ) -> None:
-    size = columns.shape[1]
-    for first in range(0, len(samples), tile * size):
-        out = samples[first : first + tile * size]
-        count, given = (len(out) + size - 1) // size, rows[first // size :]
-        for lane in range(samples.shape[1]):
-            start = lane // parts * parts * size + lane % parts
-            for r in range(count + lookahead):
-                row = given[r, start:]
-                for c in range(size):
-                    work[columns[0, c] + np.uint64(r) * columns[1, c]] = row[np.uint64(c * parts)]
+    size, work = columns.shape[1], np.empty(room, samples.dtype)
+    width, total = size * lanes, len(samples) // lanes
+    beyond = np.zeros(width, samples.dtype)
+    for first in range(0, total, tile * size):
+        wanted = min(tile * size, total - first)
+        count = (wanted + size - 1) // size
+        for lane in range(lanes):
+            done, row = np.int64(0), max(start, 0) + first // size
+            for source in (held, chunk, beyond):
+                rows = len(source) // width
+                taken = max(0, min(rows - row, count + lookahead - done))
+                at = row * width + lane // parts * parts * size + lane % parts
+                _exchange(work, columns, done, taken, source[at:], lanes, parts, np.bool_(False))
+                done, row = done + taken, max(0, row - rows)
+            out = samples[first * lanes + lane :]
+            direct = lanes == 1 and wanted == count * size
             for s in range(len(splits) - 1, -1, -1):
                 pairs = count * splits[s, 3] + splits[s, 5]
                 low, high = work[splits[s, 1] :], work[splits[s, 2] :]
-                end = pairs + splits[s, 6]
-                low[end], high[end] = 0, 0
-                _merge(low, high, taps, work[splits[s, 0] :], pairs)
-            for i in range(len(out)):
-                out[i, lane] = work[i]
+                _silence(low, pairs + splits[s, 6])
+                _silence(high, pairs + splits[s, 6])
+                _merge(low, high, taps, out if direct and s == 0 else work[splits[s, 0] :], pairs)
+            if not direct:
+                copy_strided(work, np.int64(1), out, lanes, wanted)

@@ -48,17 +48,25 @@ class Resynthesis(Stage):
     smear = 0
 
     def __init__(self, rows: Spec, signal: Spec, length: int | None) -> None:
-        super().__init__(signal)
+        Stage.__init__(self, signal)
+        self.end_at(rows, length)
+
+    def end_at(self, rows: Spec, length: int | None) -> None:
+        """Stop after `length` samples or, behind the transform in a chain, after as many as went in."""
         self.length, self.chained = length, rows.origin is not None
         self.emitted = 0
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         if self.length is None and self.chained:
             self.length = -(-length // self.spec.step)
-        samples = np.concatenate([self.process(chunk), self.tail()])
+        samples = self.last(chunk)
         if self.length is not None and self.emitted < self.length:
             raise InputError(f"the rows hold {self.emitted:,} samples, not {self.length:,}; pass them all, to the last")
         return samples
+
+    def last(self, chunk: np.ndarray) -> np.ndarray:
+        """All remaining samples, given the last `chunk` of rows."""
+        return np.concatenate([self.process(chunk), self.tail()])
 
     def tail(self) -> np.ndarray:
         """The samples that were waiting for rows which will not come."""

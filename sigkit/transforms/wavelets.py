@@ -1,6 +1,6 @@
 """The streaming discrete wavelet transform, wavelet packets, and their inverses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import lru_cache
 from typing import ClassVar
@@ -8,36 +8,38 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import Block, Framer, InputError, ShapeError, Spec, Stage
+from ..core import Block, InputError, ShapeError, Spec, Stage
 from ..core.checks import number, whole_number
 from ..core.signals import as_rows, real_dtype
-from .filterbank import Tree, Wavelet, filters, tree
-from .inverse import Inverse, Resynthesis
+from .filterbank import Tree, Wavelet, checked, filters, tree
+from .inverse import Inverse
+from .sliding import Slide, Sliding, SlidingInverse, parts_of
 
 
 @dataclass(frozen=True)
-class _WaveletTransform(Block):
+class WaveletBands(Block):
+    """A block that splits a signal into bands by halving them: octaves, unless a subclass says otherwise."""
+
     wavelet: Wavelet = "db4"
     levels: int = 4
 
-    packets: ClassVar[bool]
-    max_levels: ClassVar[int]
+    max_levels: ClassVar[int] = 20
 
     def __post_init__(self) -> None:
-        self._set(levels=whole_number("levels", self.levels, 1, self.max_levels))
-        try:
-            if not isinstance(self.wavelet, str):
-                bank = np.asarray_chkfinite(getattr(self.wavelet, "filter_bank", self.wavelet), float)
-                self._set(wavelet=tuple(map(tuple, bank.tolist())))
-            filters(self.wavelet)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                "wavelet must be a name from pywt.wavelist(kind='discrete'), a pywt.Wavelet or its four filters, "
-                f"not {self.wavelet!r:.40}"
-            ) from error
+        self._set(levels=whole_number("levels", self.levels, 1, self.max_levels), wavelet=checked(self.wavelet))
 
+    def edges(self, fs: float) -> np.ndarray:
+        """The nominal lower and upper edge of each band in Hz, `(bands, 2)`, for a signal sampled at `fs` Hz."""
+        widths = number("the sample rate fs", fs, above=0) / 2 * 0.5 ** np.array(self._band_levels())
+        return np.stack([np.cumsum(widths) - widths, np.cumsum(widths)], axis=1)
+
+    def _band_levels(self) -> tuple[int, ...]:
+        return (self.levels, *range(self.levels, 0, -1))
+
+
+class _WaveletTransform(WaveletBands):
     def open(self, spec: Spec) -> Stage:
-        return _Analysis(self, spec)
+        return Sliding(spec, _analysis_plan(self, spec))
 
     def inverse(self, length: int | None = None) -> "InverseWavelets":
         """The block that turns these rows back into a signal. Outside a chain, give the signal's `length`."""
@@ -66,16 +68,8 @@ class _WaveletTransform(Block):
             counts.append((counts[-1] + taps - 1) // 2 if length else 0)
         return counts
 
-    def edges(self, fs: float) -> np.ndarray:
-        """The nominal lower and upper edge of each band in Hz, `(bands, 2)`, for a signal sampled at `fs` Hz."""
-        widths = number("the sample rate fs", fs, above=0) / 2 * 0.5 ** np.array(self._band_levels())
-        return np.stack([np.cumsum(widths) - widths, np.cumsum(widths)], axis=1)
-
-    def _band_levels(self) -> list[int]:
-        return [self.levels] * 2**self.levels if self.packets else [self.levels, *range(self.levels, 0, -1)]
-
     def _tree(self, dtype: np.dtype) -> Tree:
-        return tree(self.wavelet, self.levels, self.packets, real_dtype(dtype))
+        return tree(self.wavelet, self._band_levels(), real_dtype(dtype))
 
 
 class DWT(_WaveletTransform):
@@ -96,9 +90,6 @@ class DWT(_WaveletTransform):
         [[5.0, 13.0], [-2.0, 2.0], [-0.71, -0.71, 0.71, 0.71]]
     """
 
-    packets = False
-    max_levels = 20
-
 
 class WaveletPackets(_WaveletTransform):
     """Wavelet packets: `2**levels` bands of equal width, in frequency order, with one row for as many samples.
@@ -117,13 +108,45 @@ class WaveletPackets(_WaveletTransform):
         array([2500., 3000.])
     """
 
-    packets = True
     max_levels = 14
+
+    def _band_levels(self) -> tuple[int, ...]:
+        return (self.levels,) * 2**self.levels
+
+
+@dataclass(frozen=True)
+class PacketBasis(_WaveletTransform):
+    """Wavelet packets of unequal widths, such as `best_basis` chooses. Rows are laid out as the `DWT`'s are.
+
+    Args:
+        wavelet: A PyWavelets name, a `pywt.Wavelet`, or its four filters.
+        depths: How often each band has been halved, lowest band first; at most 14.
+
+    Example:
+        >>> PacketBasis("db4", depths=(1, 2, 2)).edges(fs=800).tolist()
+        [[0.0, 200.0], [200.0, 300.0], [300.0, 400.0]]
+    """
+
+    levels: int = field(default=1, repr=False, kw_only=True)  # follows from the depths
+    depths: tuple[int, ...] = (1, 1)
+
+    max_levels = WaveletPackets.max_levels
+
+    def __post_init__(self) -> None:
+        depths = tuple(whole_number("a depth", depth, 1, self.max_levels) for depth in np.ravel(self.depths).tolist())
+        widths = 0.5 ** np.array(depths)
+        if widths.sum() != 1 or (np.cumsum(widths) % widths).any():
+            raise InputError(f"depths must come from halving bands, as (1, 2, 2) does, not {depths!r:.60}")
+        self._set(depths=depths, levels=max(depths))
+        super().__post_init__()
+
+    def _band_levels(self) -> tuple[int, ...]:
+        return self.depths
 
 
 @dataclass(frozen=True)
 class InverseWavelets(Inverse):
-    """Rows of a `DWT` or of `WaveletPackets` back to a signal. Their `inverse()` makes one.
+    """Rows of a `DWT`, `WaveletPackets` or `PacketBasis` back to a signal. Their `inverse()` makes one.
 
     After its transform in a chain, it returns as many samples as went in. By itself it returns
     `length` samples, or the signal followed by zeros, up to a whole number of rows.
@@ -137,15 +160,16 @@ class InverseWavelets(Inverse):
     transform: _WaveletTransform
 
     def open(self, spec: Spec) -> Stage:
-        return _Synthesis(spec, *_synthesis_plan(self, spec), self.length)
+        return SlidingInverse(spec, _synthesis_plan(self, spec), self.length)
 
 
 @lru_cache(maxsize=32)
-def _analysis_plan(transform: _WaveletTransform, signal: Spec) -> tuple[Spec, Tree, float]:
+def _analysis_plan(transform: _WaveletTransform, signal: Spec) -> Slide:
     signal.require_signal(transform)
     bank = transform._tree(signal.dtype)
+    span = bank.history + bank.size
     # A row's time is the middle of the samples that it depends on.
-    delay = signal.step * Fraction(bank.history + bank.size - 1, 2)
+    delay = signal.step * Fraction(span - 1, 2)
     widths = 2 ** (transform.levels - np.array(transform._band_levels()))
     spec = signal.with_axis(
         bank.size,
@@ -154,54 +178,15 @@ def _analysis_plan(transform: _WaveletTransform, signal: Spec) -> tuple[Spec, Tr
         latency=signal.latency + delay,
         frequencies=tuple(np.repeat(transform.edges(signal.rate or 1.0).mean(axis=1), widths).tolist()),
     )
-    return spec, bank, float(delay)
+    fill = bank.analyser(signal.width, parts_of(signal.dtype))
+    return Slide(spec, fill, span, hop=bank.size, lead=bank.history, trail=span - 1, smear=float(delay))
 
 
 @lru_cache(maxsize=32)
-def _synthesis_plan(inverse: InverseWavelets, rows: Spec) -> tuple[Spec, Tree]:
+def _synthesis_plan(inverse: InverseWavelets, rows: Spec) -> Slide:
     inverse.require_rows(rows, 2**inverse.transform.levels)
     bank = inverse.transform._tree(rows.dtype)
-    return inverse.signal_spec(rows, rows.dtype, bank.size, bank.lookahead * bank.size), bank
-
-
-class _Analysis(Stage):
-    state = ("framer", "taken")
-
-    def __init__(self, transform: _WaveletTransform, signal: Spec) -> None:
-        spec, bank, self.smear = _analysis_plan(transform, signal)
-        super().__init__(spec)
-        self.bank, self.counts = bank, transform.counts
-        self.framer = Framer(signal, bank.history + bank.size, bank.size, lead=bank.history)
-        self.taken = 0
-
-    def process(self, chunk: np.ndarray) -> np.ndarray:
-        samples, count = self.framer.push(chunk)
-        self.taken += len(chunk)
-        rows = self.allocate(count)
-        self.bank.analyse(samples, rows)
-        return rows
-
-    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
-        total, bank = self.taken + len(chunk), self.bank
-        return self.process(self.framer.padded(chunk, self.counts(total)[-1] * bank.size - total))
-
-
-class _Synthesis(Resynthesis):
-    state = ("framer", "emitted")
-
-    def __init__(self, rows: Spec, spec: Spec, bank: Tree, length: int | None) -> None:
-        super().__init__(rows, spec, length)
-        self.bank, self.rows = bank, rows
-        self.framer = Framer(rows, bank.lookahead + 1, 1)
-
-    def process(self, chunk: np.ndarray) -> np.ndarray:
-        rows, count = self.framer.push(chunk)
-        samples = self.allocate(self.claim(count * self.bank.size))
-        self.bank.synthesise(rows, samples)
-        return samples
-
-    def tail(self) -> np.ndarray:
-        if self.emitted == self.length or not self.bank.lookahead:
-            return self.spec.empty()
-        # A signal that ends early in a row has one row fewer than the whole of that row would wait for.
-        return self.process(self.framer.padded(self.rows.empty(), 1))
+    spec = inverse.signal_spec(rows, rows.dtype, bank.size, bank.lookahead * bank.size)
+    fill = bank.synthesiser(spec.width, parts_of(rows.dtype))
+    # A signal that ends early in a row has one row fewer than the whole of that row would wait for.
+    return Slide(spec, fill, bank.lookahead + 1, gives=bank.size, trail=min(bank.lookahead, 1), smear=0)

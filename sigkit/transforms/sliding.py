@@ -1,0 +1,122 @@
+"""Stages whose output follows from a sliding stretch of input, which their kernels read where it lies."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..core import Spec, Stage
+from ..core.compiled import kernel
+from .inverse import Resynthesis
+
+# Numba compiles a kernel again for each literal that it is called with, but not for a NumPy scalar.
+Whole = int | np.int64
+Flag = bool | np.bool_
+
+
+class Slide(NamedTuple):
+    """How a stage walks along its input. Nothing in it changes, so streams can share one."""
+
+    spec: Spec
+    #: `fill(held, chunk, start, out)` fills `out` from the rows of `held` and then `chunk`, beginning at
+    #: row `start`, with zeros beyond both ends. All three come flat, a complex value as two real ones.
+    fill: Callable[[np.ndarray, np.ndarray, int, np.ndarray], None]
+    size: int  # input rows that one step reads
+    hop: int = 1  # input rows from one step to the next
+    gives: int = 1  # output rows a step
+    lead: int = 0  # zeros before the input
+    trail: int = 0  # zeros after it
+    smear: float | None = None
+
+
+class Sliding(Stage):
+    """Runs a `Slide`. Unlike a `Framer`, it copies only the rows that the next chunk will need."""
+
+    state: ClassVar[tuple[str, ...]] = ("held", "start")
+
+    def __init__(self, given: Spec, slide: Slide) -> None:
+        Stage.__init__(self, slide.spec)
+        self.slide, self.smear = slide, slide.smear
+        self.held, self.start = given.empty(), -slide.lead
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        held = self.held
+        out, steps = self._emit(chunk, 0)
+        following = self.start + steps * self.slide.hop
+        if following >= len(held):
+            self.held = chunk[following - len(held) :].copy()
+        else:
+            self.held = np.concatenate([held[max(following, 0) :], chunk])
+        self.start = min(following, 0)
+        return out
+
+    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
+        return self.last(chunk)
+
+    def last(self, chunk: np.ndarray) -> np.ndarray:
+        """All remaining rows."""
+        return self._emit(chunk, self.slide.trail if len(self.held) or len(chunk) else 0)[0]
+
+    def claim(self, ready: int) -> int:
+        """How many of `ready` rows to emit."""
+        return ready
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.held = self.held[:0]  # only an empty queue may be restored to another length
+        super().restore(snapshot)
+
+    def _emit(self, chunk: np.ndarray, zeros: int) -> tuple[np.ndarray, int]:
+        slide, held = self.slide, self.held
+        steps = max(0, (len(held) + len(chunk) + zeros - self.start - slide.size) // slide.hop + 1)
+        out = self.allocate(self.claim(steps * slide.gives))
+        if len(out):
+            if out.dtype.kind == "c":
+                real = out.real.dtype
+                slide.fill(held.ravel().view(real), chunk.ravel().view(real), self.start, out.ravel().view(real))
+            else:
+                slide.fill(held.ravel(), chunk.ravel(), self.start, out.ravel())
+        return out, steps
+
+
+class SlidingInverse(Resynthesis, Sliding):
+    """Runs a `Slide` that rebuilds a signal, and stops at the signal's length."""
+
+    state = ("held", "start", "emitted")
+    last = Sliding.last
+
+    def __init__(self, rows: Spec, slide: Slide, length: int | None) -> None:
+        Sliding.__init__(self, rows, slide)
+        self.end_at(rows, length)
+
+
+def parts_of(dtype: np.dtype) -> int:
+    """Real values in one of `dtype`. The filters are real, so a complex signal's parts are two more channels."""
+    return 2 if dtype.kind == "c" else 1
+
+
+@kernel
+def copy_strided(source: np.ndarray, step: Whole, target: np.ndarray, stride: Whole, count: int) -> None:
+    """target[i * stride] = source[i * step]."""
+    if step == 1 and stride == 1:
+        for i in range(count):
+            target[i] = source[i]
+    else:
+        for i in range(count):
+            target[np.uint64(i * stride)] = source[np.uint64(i * step)]
+
+
+@kernel
+def gather(held: np.ndarray, chunk: np.ndarray, width: int, lane: int, start: int, line: np.ndarray) -> None:
+    """Fill `line` with column `lane` of the rows of `held` and then `chunk`, from row `start`; zero beyond them."""
+    done = min(max(-start, 0), len(line))
+    for i in range(done):
+        line[i] = 0
+    row = max(start, 0)
+    for source in (held, chunk):
+        rows = len(source) // width
+        count = max(0, min(rows - row, len(line) - done))
+        copy_strided(source[row * width + lane :], width, line[done:], np.int64(1), count)
+        done, row = done + count, max(0, row - rows)
+    rest = line[done:]
+    for i in range(len(rest)):
+        rest[i] = 0
