@@ -1,3 +1,12 @@
+from .clock import Clock as Clock
+from .forecaster import Backtest as Backtest
+from .forecaster import Forecast as Forecast
+from .forecaster import Forecaster as Forecaster
+from .forecaster import backtest as backtest
+from .grey import GreyForecaster as GreyForecaster
+from .lags import LagForecaster as LagForecaster
+from .series import Series as Series
+from .similar import SimilarDayForecaster as SimilarDayForecaster
 from .survival import CoxNetwork as CoxNetwork
 from .survival import HazardNetwork as HazardNetwork
 from .survival import concordance_index as concordance_index

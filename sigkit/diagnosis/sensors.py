@@ -1,0 +1,290 @@
+"""Sensor validation: finding the readings that the other sensors contradict, and supplying their true values."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..core.apply import Predict
+from ..core.block import Block
+from ..core.checks import number, one_of, whole_number
+from ..core.errors import InputError
+from ..core.spec import Spec
+from ..core.stage import Stage
+from ..networks.base import as_input_errors
+from ..networks.network import Scaling
+from ..optimize.optimizer import generator
+from .sensor_models import Bottleneck, Mixture
+from .sensor_search import BRANCHES, Evidence, Healthy, Limits, search
+
+MAX_SENSORS = 128
+MAX_ROWS = 20_000  # longer tables are sampled in stretches
+_FOLDS, _STRETCHES = 5, 100
+_FURTHER = 0.05  # the share of healthy rows in which a further sensor would be blamed along with a faulty one
+_FAR = 1e3  # deviations; a reading is no more wrong beyond this, and the arithmetic stays exact
+
+
+class Validation(NamedTuple):
+    """What `SensorValidator.validate` finds in `n` rows.
+
+    Attributes:
+        alarm: `(n,)`, true where the readings disagree. If no sensor is `faulty` there, no few sensors explain
+            the row: the plant itself is in a state that training did not show.
+        faulty: `(n, sensors)`, true for the sensors to blame. A missing reading is filled in but not blamed.
+        corrected: `(n, sensors)`, the readings, with estimates in place of faulty and missing ones.
+        score: `(n,)`, the evidence in each row alone, to set against `threshold_`.
+    """
+
+    alarm: np.ndarray
+    faulty: np.ndarray
+    corrected: np.ndarray
+    score: np.ndarray
+
+
+class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Learns how healthy sensors agree, then detects, locates and corrects those that do not.
+
+    Fit it on healthy rows in time order. Neighbouring rows are alike, so its limits come from whole stretches that
+    are held out in turn. Neither the number, the sign nor the size of the faults need be known.
+
+    Args:
+        model: `"mixture"` of operating states, `"network"` for an auto-associative network, or an
+            `AutoAssociative(...)` of your own.
+        false_alarms: The share of healthy rows that may raise an alarm.
+        max_faults: The most sensors to blame in one row; by default fewer than half of them, and at most four.
+        window: Rows over which evidence is gathered by `ValidateSensors` and `validate(gather=True)`.
+        random_state: One seed gives one model.
+
+    Attributes:
+        threshold_: The score above which one row raises an alarm.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> healthy = rng.uniform(0, 10, (300, 1)) * [1, 2, 3, 4] + rng.normal(0, 0.05, (300, 4))
+        >>> found = SensorValidator().fit(healthy).validate([[5, 10, 19, 20]])
+        >>> found.faulty.tolist(), found.corrected.round().tolist()
+        ([[False, False, True, False]], [[5.0, 10.0, 15.0, 20.0]])
+    """
+
+    def __init__(
+        self,
+        model: Any = "mixture",
+        *,
+        false_alarms: float = 0.01,
+        max_faults: int | None = None,
+        window: int = 50,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.model = model
+        self.false_alarms = false_alarms
+        self.max_faults = max_faults
+        self.window = window
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn from healthy rows `(n, sensors)`, in any units. Rows with a missing value are left out."""
+        rate, rng = number("false_alarms", self.false_alarms, above=0, below=0.5), generator(self.random_state)
+        window = whole_number("window", self.window)
+        x = self._healthy_rows(X)
+        most = min(4, max(1, (x.shape[1] - 1) // 2))
+        depth = most if self.max_faults is None else whole_number("max_faults", self.max_faults, most=x.shape[1] - 1)
+        plain = Scaling.of(x)
+        # A sensor that never varied still has a scale: its own size.
+        scaling = Scaling(plain.centre, np.where(plain.spread > 0, plain.spread, np.abs(plain.centre) + (x[0] == 0)))
+        rows = scaling.apply(x)
+        # At least 50 rows to a stretch, or on a short table every held row would have close kin in training.
+        stretches = min(_STRETCHES, max(_FOLDS, len(rows) // 50))
+        stretch = np.arange(len(rows)) * stretches // len(rows)
+        learn = self._learner(rows, stretch % _FOLDS == _FOLDS // 2, rng)
+        folds = [learn(rows[stretch % _FOLDS != fold], 4) for fold in range(_FOLDS)]
+        pieces = [rows[stretch == k] for k in range(stretches)]
+        held = [(folds[k % _FOLDS], piece[part]) for k, piece in enumerate(pieces) for part in _parts(piece)]
+        model = learn(rows, 10)
+        self.curvature_ = model.slopes(rows[:: 1 + len(rows) // 200])[1].mean(axis=0)
+        self.limits_ = _row_limits(held, rate, depth)
+        self.lasting_ = _lasting_limit(held, Evidence(self.curvature_, window), rate)
+        self.scaling_, self.model_, self.max_faults_, self.window_ = scaling, model, depth, window
+        self.threshold_ = self.limits_.alarm
+        return self
+
+    def validate(self, X: ArrayLike, *, gather: bool = False) -> Validation:
+        """Judge each row of `X` alone or, with `gather`, together with the rows before it. NaN is a missing reading."""
+        check_is_fitted(self, "model_")
+        with as_input_errors():
+            x = validate_data(self, X, dtype=[np.float64, np.float32], reset=False, ensure_all_finite=False)
+        return self._judge(x, Evidence(self.curvature_, self.window_) if gather else None)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The corrected readings, each row judged alone."""
+        return self.validate(X).corrected
+
+    def _healthy_rows(self, X: ArrayLike) -> np.ndarray:
+        with as_input_errors():
+            x = validate_data(self, X, dtype=np.float64, ensure_all_finite=False, ensure_min_features=2)
+        if x.shape[1] > MAX_SENSORS:
+            raise InputError(
+                f"there are {x.shape[1]:,} sensors; validate them in related groups of up to {MAX_SENSORS}"
+            )
+        x = x[np.isfinite(x).all(axis=1)]
+        least = max(8, x.shape[1])
+        if len(x) < least:
+            raise InputError(
+                f"there are {len(x)} samples with every sensor present; give at least {least}, or hundreds"
+            )
+        return x[np.arange(len(x)) % (len(x) / _STRETCHES) < MAX_ROWS / _STRETCHES]
+
+    def _learner(
+        self, rows: np.ndarray, held: np.ndarray, rng: np.random.Generator
+    ) -> Callable[[np.ndarray, int], Healthy]:
+        """A function from rows, and the number of mixtures worth averaging, to a model of them."""
+        if self.model == "mixture":
+            states = Mixture.best_size(rows, held, rng)
+            return lambda sample, members: Mixture.fit(sample, states, members, rng)
+        from ..networks import AutoAssociative
+
+        network = AutoAssociative() if self.model == "network" else self.model
+        if not isinstance(network, AutoAssociative):
+            raise InputError(f"model must be 'mixture', 'network' or an AutoAssociative, not {self.model!r}")
+        return lambda sample, _: Bottleneck.fit(sample, clone(network).set_params(random_state=rng.integers(2**31)))
+
+    def _judge(self, x: np.ndarray, evidence: Evidence | None) -> Validation:
+        parts = [self._judge_part(x[part], evidence) for part in _parts(x)]
+        return Validation(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _judge_part(self, x: np.ndarray, evidence: Evidence | None) -> Validation:
+        # A saved validator holds plain tuples.
+        model = (Mixture if isinstance(self.model_[0], np.ndarray) else Bottleneck)(*self.model_)
+        limits, missing = Limits(*self.limits_), ~np.isfinite(x)
+        rows = np.where(missing, 0, self.scaling_.apply(x)).clip(-_FAR, _FAR)
+        score, faulty = search(partial(model.cost, rows), missing, limits, self.max_faults_)
+        alarm = score > limits.alarm
+        faulty &= alarm[:, None]
+        restored = _restored(model, rows, faulty | missing)
+        # Overwriting readings that no few faults explain would hide a real event.
+        strange = alarm.copy()
+        strange[alarm] = model.cost(restored, np.flatnonzero(alarm), np.zeros_like(faulty[alarm])) > limits.plausible
+        if evidence is not None:
+            cost = evidence.add(model, np.where(missing, restored, rows), restored)
+            lasting = Limits(self.lasting_, self.lasting_, np.inf)
+            gathered, biased = search(cost, faulty | missing, lasting, self.max_faults_)
+            faulty |= biased & ((gathered > lasting.alarm) & ((faulty | biased).sum(1) <= self.max_faults_))[:, None]
+            alarm |= gathered > lasting.alarm
+        faulty[strange] = False
+        replaced = faulty | missing
+        estimates = self.scaling_.centre + self.scaling_.spread * _restored(model, rows, replaced)
+        return Validation(alarm, faulty, np.where(replaced, estimates, x).astype(x.dtype), score)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _parts(rows: np.ndarray) -> Iterator[slice]:
+    """Few enough rows at a time that their trees fit in some megabytes, and Ctrl-C is heard."""
+    step = max(1, 2**18 // (BRANCHES * rows.shape[1] ** 2))
+    return (slice(at, at + step) for at in range(0, len(rows), step))
+
+
+def _restored(model: Healthy, rows: np.ndarray, suspects: np.ndarray) -> np.ndarray:
+    restored, some = rows.copy(), suspects.any(axis=1)
+    if some.any():
+        restored[some] = model.restore(rows[some], suspects[some])
+    return restored
+
+
+def _exceeded(values: list[np.ndarray], share: float) -> float:
+    return float(np.quantile(np.concatenate(values), 1 - share, method="higher"))
+
+
+def _row_limits(held: list[tuple[Healthy, np.ndarray]], rate: float, depth: int) -> Limits:
+    """The limits for one row, from healthy rows that are each paired with a model that has not seen them."""
+    cases = [(partial(model.cost, rows), np.zeros(rows.shape, bool)) for model, rows in held]
+    plausible = _exceeded([cost(np.arange(len(none)), none) for cost, none in cases], rate / 10)
+    further = _exceeded([search(*case, Limits(0, 0, plausible), 1)[0] for case in cases], min(_FURTHER, 5 * rate))
+    limits = Limits(np.inf, further, plausible)
+    return limits._replace(alarm=_exceeded([search(*case, limits, depth)[0] for case in cases], rate))
+
+
+def _lasting_limit(held: list[tuple[Healthy, np.ndarray]], evidence: Evidence, rate: float) -> float:
+    """The limit for gathered evidence: twice what the held rows reach, for they hold few independent windows."""
+    scores = [
+        search(evidence.add(model, rows, rows), np.zeros(rows.shape, bool), Limits(0, 0, np.inf), 1)[0]
+        for model, rows in held
+    ]
+    return 2 * _exceeded(scores, rate)
+
+
+@dataclass(frozen=True)
+class ValidateSensors(Block):
+    """A fitted `SensorValidator` on live rows `(n, sensors)`, without delay. NaN is a missing reading.
+
+    A gross fault is caught in its first row. One too small for that is caught as evidence gathers over the
+    validator's `window`, and stays flagged for about a window after it ends. Named columns are matched by name,
+    and come out in the validator's order.
+
+    Args:
+        validator: The fitted validator.
+        keep: `"corrected"` readings, `"faulty"` as 0 or 1 for each sensor, or `"all"`: both, and then the alarm.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> x = rng.uniform(0, 10, (900, 1)) + rng.normal(0, 0.1, (900, 5))
+        >>> live = ValidateSensors(SensorValidator().fit(x[:800]), keep="faulty").stream()
+        >>> live.process(x[800:] + [0, 0.2, 0, 0, 0])[-1]
+        array([0., 1., 0., 0., 0.])
+    """
+
+    validator: SensorValidator
+    keep: str = "corrected"
+
+    def __post_init__(self) -> None:
+        one_of("keep", self.keep, ("corrected", "faulty", "all"))
+        if not isinstance(self.validator, SensorValidator) or not hasattr(self.validator, "model_"):
+            raise InputError("ValidateSensors takes a fitted validator; pass SensorValidator().fit(healthy_rows)")
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self, real=True)
+        order = Predict(self.validator, "transform")._column_order(spec)
+        named = spec.columns is not None and not hasattr(self.validator, "feature_names_in_")
+        names = tuple(self.validator.get_feature_names_out(spec.columns if named else None))
+        flags = tuple(f"{name}_faulty" for name in names)
+        columns = {"corrected": names, "faulty": flags, "all": (*names, *flags, "alarm")}[self.keep]
+        unit = spec.unit if self.keep == "corrected" else None
+        return _Validating(spec.but(shape=(len(columns),), columns=columns, frequencies=None, unit=unit), self, order)
+
+    @property
+    def min_channels(self) -> int:
+        return self.validator.n_features_in_
+
+    @property
+    def mixes_channels(self) -> bool:
+        return True
+
+
+class _Validating(Stage):
+    state = ("evidence",)
+    takes_gaps = True
+    batch = 256
+
+    def __init__(self, spec: Spec, block: ValidateSensors, order: list[int] | slice) -> None:
+        super().__init__(spec)
+        self.validator = copy(block.validator)  # so that a later fit does not change a running stream
+        self.evidence = Evidence(self.validator.curvature_, self.validator.window_)
+        self.keep, self.order = block.keep, order
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        out = self.allocate(len(chunk))
+        if len(chunk):
+            found = self.validator._judge(chunk[:, self.order], self.evidence)
+            everything = self.keep == "all"
+            out[:] = np.c_[found.corrected, found.faulty, found.alarm] if everything else getattr(found, self.keep)
+        return out

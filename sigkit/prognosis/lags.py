@@ -1,0 +1,173 @@
+"""Forecasting from a rolling window of lags."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import RidgeCV
+
+from ..core.checks import fits_in_memory, whole_number
+from ..core.errors import InputError
+from ..networks import BPRegressor
+from ..networks.network import Scaling
+from ..optimize.optimizer import Seed, generator
+from .forecaster import Forecaster
+from .inputs import daily_shape, network_like, trailing_max, trailing_mean
+from .series import Series
+
+_MOST_CASES = 60_000  # pairs of an origin and a step ahead; more are sampled
+_MEMBERS, _STRETCHES = 4, 16
+
+
+class LagForecaster(Forecaster):
+    """Networks on a rolling window of lags, the same time in earlier seasons, the calendar and the drivers.
+
+    Values are taken relative to the latest level, so a trend can leave the range of the past. A linear
+    autoregression comes first, and four networks learn what it leaves. Each is kept from a quarter of the series,
+    and they are trusted only as far as they help there: on a random walk, not at all.
+
+    Args:
+        horizon: Steps to forecast; by default one season of the series' clock, such as a day, or one step.
+        lags: Length of the window; by default up to 12, fewer for a short series.
+        season: Steps in a cycle; by default the day and the week, or the year, of the series' clock.
+        network: A regressor of `sigkit.networks`; by default `BPRegressor()`.
+        random_state: One seed gives one model.
+
+    Attributes:
+        trust_: From 0 to 1, the weight of the networks.
+
+    Example:
+        >>> wave = np.arange(120) / 10 + np.tile([0, 2, 1, -3], 30)
+        >>> LagForecaster(4, season=4).fit(wave).forecast(wave).values.round(1)
+        array([12. , 14.1, 13.2,  9.3])
+    """
+
+    def __init__(
+        self,
+        horizon: int | None = None,
+        *,
+        lags: int | None = None,
+        season: int | None = None,
+        network: Any = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.horizon = horizon
+        self.lags = lags
+        self.season = season
+        self.network = network
+        self.random_state = random_state
+
+    def _horizon(self, series: Series) -> int:
+        if self.horizon is None and self.season is not None:
+            return whole_number("season", self.season, least=2)
+        return super()._horizon(series)
+
+    def _history(self, series: Series, horizon: int) -> int:
+        lags = 1 if self.lags is None else whole_number("lags", self.lags)
+        season = 0 if self.season is None else whole_number("season", self.season, least=2)
+        return max(lags, 2 * season) + horizon + 4
+
+    def _learn(self, series: Series) -> None:
+        rng, room = generator(self.random_state), len(series) - self.horizon_ - 4
+        network = network_like(self.network, BPRegressor())
+        self.seasons_ = [self.season] if self.season else [span for span in series.clock.seasons if 2.5 * span <= room]
+        self.lags_ = self.lags or int(np.clip(room // 8, 1, 12))
+        self.yearly_ = len(series) > 1.2 * series.clock.year > 24
+        self.range_ = (series.held.min(), series.held.max())
+        origins, leads = self._cases(series, rng)
+        level, past = self._past(series, origins, leads)
+        change = series.values[origins + leads] - level
+        self.linear_ = _autoregressions(past, change, leads, self.horizon_)
+        left = change - self._line(past, leads)
+        x = np.column_stack([past, *self._context(series, origins, leads, level)])
+        self.scaling_, self.spread_ = Scaling.of(x), left.std()
+        # Scaled first, float32 loses nothing, and trains faster.
+        x, left = self.scaling_.apply(x).astype(np.float32), left / (self.spread_ or 1)
+        targets = np.unique(origins + leads, return_inverse=True)[1]
+        member = targets * min(_STRETCHES, targets.max() + 1) // (targets.max() + 1) % _MEMBERS
+        self.networks_, unseen = [], np.zeros(len(x))
+        for held in (member == k for k in range(_MEMBERS)):
+            fitted = clone(network).set_params(random_state=int(rng.integers(2**31))).fit(x[~held], left[~held])
+            self.networks_.append(fitted.network_)
+            unseen[held] = fitted.network_.predict(x[held])[:, 0]
+        self.trust_ = float(np.clip(unseen @ left / (unseen @ unseen or 1), 0, 1))
+
+    def _predict(self, series: Series, origins: np.ndarray) -> np.ndarray:
+        self._require_history(origins, self._reach)
+        batches = np.array_split(origins, -(-len(origins) * self.horizon_ // _MOST_CASES))
+        return np.concatenate([self._predict_batch(series, batch) for batch in batches])
+
+    def _predict_batch(self, series: Series, starts: np.ndarray) -> np.ndarray:
+        origins, leads = starts.repeat(self.horizon_), np.tile(np.arange(self.horizon_), len(starts))
+        level, past = self._past(series, origins, leads)
+        x = self.scaling_.apply(np.column_stack([past, *self._context(series, origins, leads, level)]))
+        learnt = self.spread_ * np.mean([network.predict(x)[:, 0] for network in self.networks_], axis=0)
+        return (level + self._line(past, leads) + self.trust_ * learnt).reshape(len(starts), -1)
+
+    @property
+    def _reach(self) -> int:
+        return max([self.lags_ + 1, *self.seasons_, *(2 * span for span in self.seasons_[:1])])
+
+    def _cases(self, series: Series, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Origins, and steps ahead of them, at which the value is known, as was the last one before the origin."""
+        total = (len(series) - self._reach) * self.horizon_
+        # Beyond a few cases for each value, more only repeat it.
+        count = min(total, _MOST_CASES, max(4 * len(series), 40 * self.horizon_, 2000))
+        fits_in_memory("the window of lags", 40 * count * (self.lags_ + 10 * len(self.drivers_)), "use fewer lags")
+        origins, leads = np.divmod(rng.choice(total, count, replace=False), self.horizon_)
+        origins += self._reach
+        known = np.append(~np.isnan(series.values), np.zeros(self.horizon_, bool))
+        usable = known[origins + leads] & known[origins - 1]
+        if len(np.unique((origins + leads)[usable])) < 3:
+            raise InputError("the series has too many gaps to learn from; give values at neighbouring steps")
+        return origins[usable], leads[usable]
+
+    def _echoes(self, origins: np.ndarray, leads: np.ndarray) -> list[np.ndarray]:
+        """The latest known steps at the same point of each season as the step to forecast, and two of the shortest."""
+        latest = [origins + leads % span - span for span in self.seasons_]
+        return latest + [latest[0] - span for span in self.seasons_[:1]]
+
+    def _past(self, series: Series, origins: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The last value before each origin, and earlier ones relative to it."""
+        y, last = series.held, origins - 1
+        steps = [*(last - k - 1 for k in range(self.lags_)), *self._echoes(origins, leads)]
+        columns = [y[step] for step in steps]
+        for span in self.seasons_:
+            columns += [y[np.maximum(last - span, 0)], trailing_mean(y, span)[last]]
+        return y[last], np.column_stack(columns) - y[last, None]
+
+    def _line(self, past: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return np.einsum("nk,nk->n", past, self.linear_[leads, :-1]) + self.linear_[leads, -1]
+
+    def _context(
+        self, series: Series, origins: np.ndarray, leads: np.ndarray, level: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """The inputs that only the networks get."""
+        clock, steps, last = series.clock, origins + leads, origins - 1
+        cycle = (*self.seasons_, self.lags_)[0]
+        yield from (leads, level.clip(*self.range_))
+        if clock.unit != "numbers":
+            if self.seasons_:
+                yield from daily_shape(clock.phases(steps, cycle))
+            if self.yearly_:
+                yield from (wave(clock.phases(steps, clock.year)) for wave in (np.sin, np.cos))
+            if clock.year > 200 and self.seasons_:
+                yield clock.weekdays(steps)[:, None] == np.arange(7)
+        for driver in series.ahead(self.drivers_, steps.max() + 1).T:
+            # Buildings, soil and machines answer to what has accumulated as well as to the present.
+            mean = trailing_mean(driver, cycle)
+            yield from (driver[steps], trailing_mean(driver, max(2, cycle // 8))[steps], mean[steps])
+            yield from (trailing_max(driver, cycle)[steps], driver[last], mean[last])
+            yield from (driver[echo] for echo in self._echoes(origins, leads))
+
+
+def _autoregressions(past: np.ndarray, change: np.ndarray, leads: np.ndarray, horizon: int) -> np.ndarray:
+    """For each step ahead, ridge coefficients of `past` and then an intercept."""
+    scale = np.sqrt(np.mean(past**2)) or 1.0
+    lines = np.zeros((horizon, past.shape[1] + 1))
+    for lead in np.flatnonzero(np.bincount(leads) > 2):
+        cases = leads == lead
+        ridge = RidgeCV(cases.sum() * np.logspace(-6, 3, 19)).fit(past[cases] / scale, change[cases] / scale)
+        lines[lead] = *ridge.coef_, scale * ridge.intercept_
+    return lines
