@@ -108,9 +108,9 @@ class CWT(Block):
 class InverseCWT(Inverse):
     """Rows of a `CWT` or `SynchrosqueezedCWT` back to a signal, as a weighted sum of each. `inverse()` makes one.
 
-    What lay half an octave or more within the range of frequencies (an octave, if squeezed) comes back to
-    about 0.1 %. What lay outside it, the mean included, is lost. The result is real, except behind the
-    transform of a complex signal.
+    What lay half an octave or more within the range of frequencies comes back to about 0.1 %; if squeezed, what
+    lay an octave within it, to about 1 %. What lay outside, the mean included, is lost. The result is real,
+    except behind the transform of a complex signal.
 
     Example:
         >>> x, cwt = np.cos(2 * np.pi * 50 * np.arange(1000) / 1000), CWT(np.geomspace(20, 200, 32))

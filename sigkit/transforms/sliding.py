@@ -106,14 +106,14 @@ def copy_strided(source: np.ndarray, step: Whole, target: np.ndarray, stride: Wh
 
 
 @kernel
-def gather(held: np.ndarray, chunk: np.ndarray, width: int, lane: int, start: int, line: np.ndarray) -> None:
+def gather(held: np.ndarray, chunk: np.ndarray, width: Whole, lane: Whole, start: int, line: np.ndarray) -> None:
     """Fill `line` with column `lane` of the rows of `held` and then `chunk`, from row `start`; zero beyond them."""
     done = min(max(-start, 0), len(line))
     for i in range(done):
         line[i] = 0
     row = max(start, 0)
     for source in (held, chunk):
-        rows = len(source) // width
+        rows = int(len(source) // width)
         count = max(0, min(rows - row, len(line) - done))
         copy_strided(source[row * width + lane :], width, line[done:], np.int64(1), count)
         done, row = done + count, max(0, row - rows)

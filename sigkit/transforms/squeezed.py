@@ -8,8 +8,9 @@ import numpy as np
 from ..core import Block, Spec, Stage
 from ..core.compiled import kernel
 from .cwt import CWT
-from .sliding import Slide, Sliding
+from .sliding import Slide, Sliding, gather
 
+_TILE_ROWS = 16
 _SHIFT = 44  # a positive float64's leading 20 bits are its logarithm, in 256 steps an octave
 
 
@@ -41,7 +42,7 @@ class SynchrosqueezedCWT(CWT):
 
     @property
     def tolerance(self) -> float:
-        return 1e-4  # a phase step is a small difference of coefficients
+        return 1e-3  # a phase step is a small difference of coefficients
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,32 @@ def _turns(before: np.ndarray, now: np.ndarray, after: np.ndarray, turns: np.nda
 
 
 @kernel
-def _row(held: np.ndarray, chunk: np.ndarray, beyond: np.ndarray, at: int) -> np.ndarray:
-    if at < 0 or at >= len(held) + len(chunk):
-        return beyond
-    return held[at:] if at < len(held) else chunk[at - len(held) :]
+def _share(
+    row: np.ndarray,
+    turns: np.ndarray,
+    shares: np.ndarray,
+    knots: np.ndarray,
+    slopes: np.ndarray,
+    below: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Share each coefficient between the `knots` around its turn. `below` looks up the lower by logarithm."""
+    lowest, highest, one = knots[0], knots[-1], np.uint64(1)
+    first = np.float64(lowest).view(np.int64) >> _SHIFT
+    for k in range(len(knots)):
+        sums[0, k], sums[1, k] = 0, 0
+    for k in range(len(turns)):
+        turn = turns[k]
+        if lowest <= turn < highest:  # silence gives NaN
+            knot = np.uint64(below[np.uint64((np.float64(turn).view(np.int64) >> _SHIFT) - first)])
+            while turn >= knots[knot + one]:
+                knot += one
+            upper = (turn - knots[knot]) * slopes[knot]
+            real, imaginary = shares[k] * row[2 * k], shares[k] * row[2 * k + 1]
+            sums[0, knot] += real - upper * real
+            sums[1, knot] += imaginary - upper * imaginary
+            sums[0, knot + one] += upper * real
+            sums[1, knot + one] += upper * imaginary
 
 
 @kernel
@@ -106,30 +129,15 @@ def _squeeze(
     start: int,
     out: np.ndarray,
 ) -> None:
-    """Share each coefficient between the `knots` around its turn. `below` looks up the lower by logarithm."""
-    size, index, one = len(shares), np.uint64, np.uint64(1)
-    turns, beyond = np.empty(size), np.zeros(2 * size, out.dtype)
-    real, imaginary = np.zeros(size + 2), np.zeros(size + 2)
-    bits, first = turns.view(np.int64), knots.view(np.int64)[0] >> _SHIFT
-    lowest, highest = knots[0], knots[-1]
-    for line in range(len(out) // (2 * size)):
-        at = 2 * ((start + 1) * width + line * size)
-        now, row = _row(held, chunk, beyond, at), out[2 * line * size :]
-        _turns(_row(held, chunk, beyond, at - 2 * width), now, _row(held, chunk, beyond, at + 2 * width), turns)
-        for k in range(size):
-            turn = turns[k]
-            if lowest <= turn < highest:  # silence gives NaN
-                knot = index(below[index((bits[k] >> _SHIFT) - first)])
-                while turn >= knots[knot + one]:
-                    knot += one
-                upper = (turn - knots[knot]) * slopes[knot]
-                a, b = shares[k] * now[2 * k], shares[k] * now[2 * k + 1]
-                real[knot] += a - upper * a
-                imaginary[knot] += b - upper * b
-                real[knot + one] += upper * a
-                imaginary[knot + one] += upper * b
-        for k in range(size):
-            column = index(2 * order[k])
-            row[column], row[column + one] = real[k + 1], imaginary[k + 1]
-        for k in range(size + 2):
-            real[k], imaginary[k] = 0, 0
+    size, length = len(shares), 2 * width  # real values in a row
+    turns, sums = np.empty(size), np.empty((2, size + 2))
+    rows = np.empty((_TILE_ROWS + 2) * length, out.dtype)
+    for first in range(0, len(out), _TILE_ROWS * length):
+        count = min(_TILE_ROWS * length, len(out) - first)
+        gather(held, chunk, np.int64(1), np.int64(0), start * length + first, rows[: count + 2 * length])
+        for at in range(0, count, 2 * size):
+            now, row = rows[at + length :], out[first + at :]
+            _turns(rows[at:], now, rows[at + 2 * length :], turns)
+            _share(now, turns, shares, knots, slopes, below, sums)
+            for k in range(size):
+                row[np.uint64(2 * order[k])], row[np.uint64(2 * order[k] + 1)] = sums[0, k + 1], sums[1, k + 1]

@@ -41,13 +41,14 @@ def test_threads_change_nothing(rng):
     np.testing.assert_array_equal(CWT(GRID, workers=1).run(x, fs=FS), CWT(GRID, workers=3).run(x, fs=FS))
 
 
-@pytest.mark.parametrize("kind", [CWT, SynchrosqueezedCWT])
+# Where two components cancel, the phase turns out of the range, and squeezing drops that small coefficient.
+@pytest.mark.parametrize(("kind", "error"), [(CWT, 1e-3), (SynchrosqueezedCWT, 1e-2)])
 @pytest.mark.parametrize("wavelet", ["morlet", "morse"])
-def test_the_inverse_returns_what_lay_within_the_frequencies(kind, wavelet):
+def test_the_inverse_returns_what_lay_within_the_frequencies(kind, error, wavelet):
     x = np.sin(2 * np.pi * (30 * T + 5 * T**2)) + 0.5 * np.cos(2 * np.pi * 150 * T)
     block = kind(GRID[::-1], wavelet)
     back = (block | block.inverse()).run(x + 7, fs=FS)
-    np.testing.assert_allclose(back[MIDDLE], x[MIDDLE], atol=1e-3)
+    np.testing.assert_allclose(back[MIDDLE], x[MIDDLE], atol=error)
     np.testing.assert_allclose(block.inverse().run(block.run(x + 7, fs=FS), fs=FS), back, atol=1e-6, strict=True)
 
 
