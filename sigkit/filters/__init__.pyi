@@ -1,2 +1,10 @@
 from .bands import BandPass as BandPass
+from .bands import BandStop as BandStop
 from .bands import Envelope as Envelope
+from .bands import HighPass as HighPass
+from .bands import LowPass as LowPass
+from .coefficients import FIR as FIR
+from .coefficients import IIR as IIR
+from .drift import Detrend as Detrend
+from .drift import Integrate as Integrate
+from .resampling import Resample as Resample

@@ -1,7 +1,8 @@
-"""One band of a signal, and its envelope."""
+"""Keeping or removing one band of a signal, and a band's envelope."""
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,12 +14,44 @@ from .stages import Convolution, Recursion
 
 MAX_ORDER = 20
 MAX_TAPS = 2**20
-_STOP_DB = 80
+STOP_DB = 80
 _MARGIN = 0.0025  # cycles a sample that an envelope leaves out at 0 Hz and at Nyquist, where no edge is given
 
 
 @dataclass(frozen=True)
-class BandPass(Block):
+class _OneEdge(Block):
+    cutoff: float
+    order: int = 4
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        self._set(cutoff=number("cutoff", self.cutoff, above=0), order=whole_number("order", self.order, 1, MAX_ORDER))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        return Recursion(spec, _butterworth(self.kind, self.order, cycles(self, self.cutoff, spec)))
+
+
+@dataclass(frozen=True)
+class _TwoEdges(Block):
+    low: float
+    high: float
+    order: int = 4
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        low = number("low", self.low, above=0)
+        high = number("high", self.high, above=low)
+        self._set(low=low, high=high, order=whole_number("order", self.order, 1, MAX_ORDER))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        edges = cycles(self, self.low, spec), cycles(self, self.high, spec)
+        return Recursion(spec, _butterworth(self.kind, self.order, edges))
+
+
+@dataclass(frozen=True)
+class BandPass(_TwoEdges):
     """A causal Butterworth band-pass filter. The output has the input's shape, and no latency.
 
     It starts from rest and shifts phases, as `scipy.signal.sosfilt` does.
@@ -35,18 +68,44 @@ class BandPass(Block):
         2.0
     """
 
-    low: float
-    high: float
-    order: int = 4
+    kind: ClassVar[str] = "bandpass"
 
-    def __post_init__(self) -> None:
-        low = number("low", self.low, above=0)
-        high = number("high", self.high, above=low)
-        self._set(low=low, high=high, order=whole_number("order", self.order, 1, MAX_ORDER))
 
-    def open(self, spec: Spec) -> Stage:
-        spec.require_signal(self)
-        return Recursion(spec, _butterworth(self.order, _cycles(self, self.low, spec), _cycles(self, self.high, spec)))
+@dataclass(frozen=True)
+class BandStop(_TwoEdges):
+    """The opposite of `BandPass`: it removes what lies from `low` to `high` Hz.
+
+    Example:
+        >>> hum = np.sin(2 * np.pi * 50 * np.arange(4000) / 1000)
+        >>> float(abs(BandStop(45, 55).run(hum, fs=1000)[2000:]).max().round(3))
+        0.0
+    """
+
+    kind: ClassVar[str] = "bandstop"
+
+
+@dataclass(frozen=True)
+class LowPass(_OneEdge):
+    """Like `BandPass`, keeping what lies below `cutoff` Hz.
+
+    Example:
+        >>> float(LowPass(100).run(np.ones(500), fs=1000)[-1].round(6))
+        1.0
+    """
+
+    kind: ClassVar[str] = "lowpass"
+
+
+@dataclass(frozen=True)
+class HighPass(_OneEdge):
+    """Like `BandPass`, keeping what lies above `cutoff` Hz. An offset rings at the start; `Detrend` avoids that.
+
+    Example:
+        >>> float(abs(HighPass(100).run(np.ones(500), fs=1000)[-1]).round(6))
+        0.0
+    """
+
+    kind: ClassVar[str] = "highpass"
 
 
 @dataclass(frozen=True)
@@ -84,8 +143,8 @@ class Envelope(Block):
         real, is_complex = real_dtype(spec.dtype), spec.dtype.kind == "c"
         if is_complex and self.low is None and self.high is None:
             return Rowwise(spec.but(dtype=real), np.abs)
-        high = 0.5 - _MARGIN if self.high is None else _cycles(self, self.high, spec)
-        low = min(_MARGIN, high / 8) if self.low is None else _cycles(self, self.low, spec)
+        high = 0.5 - _MARGIN if self.high is None else cycles(self, self.high, spec)
+        low = min(_MARGIN, high / 8) if self.low is None else cycles(self, self.low, spec)
         if self.high is None:
             high = max(high, 0.5 - (0.5 - low) / 8)
         # Half of a real sine's amplitude lies at its negative frequency.
@@ -98,7 +157,7 @@ class _Magnitude(Convolution):
         np.abs(filtered, out=out)
 
 
-def _cycles(block: Block, hertz: float, spec: Spec) -> float:
+def cycles(block: Block, hertz: float, spec: Spec) -> float:
     """A band's edge in cycles a sample."""
     rate = spec.require_rate(block)
     if hertz >= rate / 2:
@@ -107,10 +166,10 @@ def _cycles(block: Block, hertz: float, spec: Spec) -> float:
 
 
 @lru_cache(maxsize=64)
-def _butterworth(order: int, low: float, high: float) -> np.ndarray:
+def _butterworth(kind: str, order: int, edges: float | tuple[float, float]) -> np.ndarray:
     from scipy.signal import butter
 
-    return np.ascontiguousarray(butter(order, (low, high), "bandpass", output="sos", fs=1))
+    return butter(order, edges, kind, output="sos", fs=1)
 
 
 @lru_cache(maxsize=64)
@@ -120,7 +179,7 @@ def _analytic_taps(low: float, high: float) -> np.ndarray:
 
     # The skirts must end before 0 Hz and Nyquist, beyond which lie the negative frequencies.
     skirt = min((high - low) / 8, 2 * low, 2 * (0.5 - high))
-    count, beta = kaiserord(_STOP_DB, 2 * skirt)
+    count, beta = kaiserord(STOP_DB, 2 * skirt)
     if count >= MAX_TAPS:
         raise InputError(
             f"this envelope needs {count:,} taps (at most {MAX_TAPS:,}); "

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from rocket_fft import c2c, c2r, r2c
@@ -15,6 +15,7 @@ from ..core.stage import BATCH_VALUES
 from .inverse import Inverse, Resynthesis
 
 MAX_SIZE = 2**22
+SCALINGS = ("amplitude", "density")
 _TILE_VALUES = 2**14  # frames are windowed and transformed this many values at a time, in cache
 _LEAST_COVER = 1e-4  # of the squared windows' largest sum; below it, inverting amplifies errors 100 times
 _LAST_AXIS = np.array([2])
@@ -23,7 +24,25 @@ Window = str | tuple[Any, ...]
 
 
 @dataclass(frozen=True)
-class STFT(Block):
+class ShortTime(Block):
+    """The parameters that blocks made of windowed spectra share. `hop` is `size // hops` by default."""
+
+    size: int = 1024
+    hop: int | None = None
+    window: Window = "hann"
+    hops: ClassVar[int] = 4
+
+    def __post_init__(self) -> None:
+        size = whole_number("size", self.size, 4, MAX_SIZE)
+        self._set(size=size, hop=max(1, size // self.hops) if self.hop is None else whole_number("hop", self.hop))
+        try:
+            periodic_window(self.window, size)
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(f"window must be a SciPy window, such as 'hann' or ('kaiser', 8): {error}") from error
+
+
+@dataclass(frozen=True)
+class STFT(ShortTime):
     """Short-time spectra: `(n,)` gives `(frames, bins)`, `(n, channels)` gives `(frames, channels, bins)`.
 
     Frame `k` is centred on sample `k * hop`, with zeros beyond the ends, and its phase is that at its
@@ -48,22 +67,14 @@ class STFT(Block):
         True
     """
 
-    size: int = 1024
-    hop: int | None = None
-    window: Window = "hann"
     scaling: str = "amplitude"
 
     def __post_init__(self) -> None:
-        size = whole_number("size", self.size, 4, MAX_SIZE)
-        self._set(size=size, hop=size // 4 if self.hop is None else whole_number("hop", self.hop))
-        one_of("scaling", self.scaling, ("amplitude", "density"))
-        try:
-            periodic_window(self.window, size)
-        except (TypeError, ValueError, IndexError) as error:
-            raise InputError(f"window must be a SciPy window, such as 'hann' or ('kaiser', 8): {error}") from error
+        super().__post_init__()
+        one_of("scaling", self.scaling, SCALINGS)
 
     def open(self, spec: Spec) -> Stage:
-        return _Analysis(spec, *_analysis_plan(self, spec))
+        return Analysis(spec, *analysis_plan(self, spec, self.scaling))
 
     def inverse(self, length: int | None = None) -> "InverseSTFT":
         """The block that turns these spectra back into a signal. Outside a chain, give the signal's `length`."""
@@ -118,21 +129,21 @@ def _covers(stft: STFT) -> bool:
     return bool(cover.min() >= _LEAST_COVER * cover.max())
 
 
-def _hop(stft: STFT) -> int:
-    return stft.hop or stft.size // 4
+def _hop(stft: ShortTime) -> int:
+    return stft.hop or 1
 
 
-def _gains(stft: STFT, signal: Spec) -> tuple[float, float]:
+def gains(window: np.ndarray, signal: Spec, scaling: str) -> tuple[float, float]:
     """The factor on every bin, and the further factor on 0 Hz and Nyquist, which have no mirror image."""
-    window = periodic_window(stft.window, stft.size)
     images = 1.0 if signal.dtype.kind == "c" else 2.0
-    if stft.scaling == "amplitude":
+    if scaling == "amplitude":
         return images / window.sum(), 1 / images
     return np.sqrt(images / ((signal.rate or 1.0) * (window @ window))), images**-0.5
 
 
 @lru_cache(maxsize=32)
-def _analysis_plan(stft: STFT, signal: Spec) -> tuple[Spec, np.ndarray, int, float]:
+def analysis_plan(stft: ShortTime, signal: Spec, scaling: str) -> tuple[Spec, np.ndarray, int, float]:
+    """The spec of the spectra, the window with their gain in it, the hop, and the factor on 0 Hz and Nyquist."""
     signal.require_signal(stft)
     size, hop = stft.size, _hop(stft)
     bins = np.arange(size // 2 + 1)
@@ -144,10 +155,11 @@ def _analysis_plan(stft: STFT, signal: Spec) -> tuple[Spec, np.ndarray, int, flo
         step=signal.step * hop,
         latency=signal.latency + signal.step * (size - 1 - size // 2),
         frequencies=tuple((bins * (signal.rate or 1.0) / size).tolist()),
-        unit=signal.unit if stft.scaling == "amplitude" else signal.unit and f"{signal.unit}/√Hz",
+        unit=signal.unit if scaling == "amplitude" else signal.unit and f"{signal.unit}/√Hz",
     )
-    gain, edge = _gains(stft, signal)
-    return spec, (gain * periodic_window(stft.window, size)).astype(real_dtype(signal.dtype)), hop, edge
+    window = periodic_window(stft.window, size)
+    gain, edge = gains(window, signal, scaling)
+    return spec, (gain * window).astype(real_dtype(signal.dtype)), hop, edge
 
 
 @lru_cache(maxsize=32)
@@ -157,39 +169,58 @@ def _synthesis_plan(inverse: InverseSTFT, rows: Spec) -> tuple[Spec, np.ndarray,
     inverse.require_rows(rows, size // 2 + 1, size)
     signal = inverse.signal_spec(rows, complex_dtype(real) if rows.shape[-1] == size else real, hop, size // 2)
     window = periodic_window(stft.window, size)
-    gain, edge = _gains(stft, signal)
+    gain, edge = gains(window, signal, stft.scaling)
     return signal, (window / (gain * size)).astype(real), (window**2).astype(real), hop, 1 / edge
 
 
-class _Analysis(Stage):
-    state = ("framer", "taken")
-    smear = 0
+class Analysis(Stage):
+    """The STFT's stage, and the base of all that work on its spectra, a tile at a time while it is in cache."""
 
-    def __init__(self, signal: Spec, spec: Spec, window: np.ndarray, hop: int, edge: float) -> None:
+    state: ClassVar[tuple[str, ...]] = ("framer", "taken")
+    smear: float | None = 0
+
+    def __init__(
+        self, signal: Spec, spec: Spec, window: np.ndarray, hop: int, edge: float, centred: bool = True
+    ) -> None:
         super().__init__(spec)
         self.window, self.edge, self.channels = window, edge, signal.width
-        self.framer = Framer(signal, len(window), hop, lead=len(window) // 2)
+        self.framer = Framer(signal, len(window), hop, lead=len(window) // 2 if centred else 0)
         self.taken = 0
         self.tile = max(1, _TILE_VALUES // (len(window) * self.channels))
         self.batch = hop * max(1, 16 * BATCH_VALUES // spec.width)
+        self.frames = np.empty((self.tile, self.channels, len(window)), signal.dtype)
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
+        lines, count = self.take(chunk)
+        out = self.allocate(count)
+        rows = out.reshape(count, self.channels, out.shape[-1])
+        for first in range(0, count, self.tile):
+            self.write(lines, first, rows[first : first + self.tile])
+        return out
+
+    def take(self, chunk: np.ndarray) -> tuple[np.ndarray, int]:
+        """Add `chunk`; return samples with a channel a row, and the number of whole frames in them."""
         samples, count = self.framer.push(chunk)
         self.taken += len(chunk)
-        out = self.allocate(count)
-        if not count:
-            return out
-        lines = np.ascontiguousarray(samples.reshape(-1, self.channels).T)
-        spectra = out.reshape(count, self.channels, -1)
-        scratch = np.empty((min(count, self.tile), self.channels, len(self.window)), samples.dtype)
-        for start in range(0, count, self.tile):
-            frames, tile = scratch[: count - start], spectra[start : start + self.tile]
-            _cut(lines, start, self.framer.hop, self.window, frames)
-            if samples.dtype.kind == "c":
-                _complex_fft(frames, tile, True)
-            else:
-                _real_fft(frames, tile, self.edge)
-        return out
+        return np.ascontiguousarray(samples.reshape(-1, self.channels).T), count
+
+    def write(self, lines: np.ndarray, first: int, rows: np.ndarray) -> None:
+        """Fill at most a tile of output `rows`, from frame `first` of `lines`."""
+        self.transform(lines, first, self.window, rows)
+
+    def transform(self, lines: np.ndarray, first: int, window: np.ndarray, spectra: np.ndarray) -> np.ndarray:
+        """Fill and return at most a tile of `spectra`, from frame `first` of `lines`."""
+        frames = self.frames[: len(spectra)]
+        _cut(lines, first, self.framer.hop, window, frames)
+        if frames.dtype.kind == "c":
+            _complex_fft(frames, spectra, True)
+        else:
+            _real_fft(frames, spectra, self.edge)
+        return spectra
+
+    def spare_tile(self) -> np.ndarray:
+        """Room for one tile of spectra."""
+        return np.empty((self.tile, self.channels, self.spec.shape[-1]), complex_dtype(self.window.dtype))
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         framer, total = self.framer, self.taken + len(chunk)

@@ -1,0 +1,78 @@
+"""Filters given by their coefficients, from SciPy's design functions or anywhere else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import Block, InputError, ShapeError, Spec, Stage
+from ..core.checks import whole_number
+from ..core.signals import as_rows, as_signal
+from .bands import MAX_TAPS
+from .stages import Convolution, Polyphase, Recursion, polyphase
+
+_MOST_DIRECT = 256  # taps; beyond, FFTs are worth their latency
+
+
+@dataclass(frozen=True)
+class FIR(Block):
+    """Convolution: `y[n] = Σ taps[k] x[n + delay - k]`, as long as the input, which is zero beyond its ends.
+
+    Up to 256 real taps add no latency but `delay`. Longer or complex filters work on FFT frames, and wait for them.
+
+    Args:
+        taps: The impulse response, as from `scipy.signal.firwin`.
+        delay: Samples to take out. `len(taps) // 2` aligns a symmetric filter's output with its input.
+
+    Example:
+        >>> FIR([1, 2, 1], delay=1).run([0, 0, 1, 0, 0])
+        array([0., 1., 2., 1., 0.])
+    """
+
+    taps: ArrayLike
+    delay: int = 0
+
+    def __post_init__(self) -> None:
+        taps = as_signal(self.taps, "taps")
+        if taps.ndim != 1 or not 0 < len(taps) <= MAX_TAPS:
+            raise ShapeError(f"taps must be a list of 1 to {MAX_TAPS:,} numbers, not of shape {taps.shape}")
+        self._set(taps=tuple(taps.tolist()), delay=whole_number("delay", self.delay, 0, len(taps) - 1))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        taps = np.array(self.taps)
+        if taps.dtype.kind == "c":
+            return Convolution(spec, taps, self.delay, np.result_type(spec.dtype, np.complex64))
+        if len(taps) > _MOST_DIRECT:
+            return Convolution(spec, taps, self.delay, spec.dtype)
+        return Polyphase(spec, polyphase(taps, 1), 1, self.delay)
+
+
+@dataclass(frozen=True)
+class IIR(Block):
+    """A causal recursive filter, from rest, as `scipy.signal.sosfilt` runs it. An unstable one is refused.
+
+    Args:
+        sections: Rows of `b0, b1, b2, a0, a1, a2`, as SciPy's design functions give with `output="sos"`.
+
+    Example:
+        >>> IIR([[1, 0, 0, 1, -0.5, 0]]).run([1, 0, 0])
+        array([1.  , 0.5 , 0.25])
+    """
+
+    sections: ArrayLike
+
+    def __post_init__(self) -> None:
+        given = np.atleast_2d(as_rows(self.sections, "sections"))
+        if given.shape[1:] != (6,) or not len(given) or given.dtype.kind == "c" or not given[:, 3].all():
+            raise ShapeError("sections must be real rows of b0, b1, b2, a0, a1, a2; design with output='sos'")
+        sections = as_signal(given, "sections").astype(float)
+        sections /= sections[:, 3:4].copy()
+        a1, a2 = sections[:, 4:].T
+        if not ((a2 < 1) & (abs(a1) < 1 + a2)).all():
+            raise InputError("this filter has a pole on or outside the unit circle; redesign it, or use Integrate")
+        self._set(sections=tuple(map(tuple, sections.tolist())))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        return Recursion(spec, np.array(self.sections))

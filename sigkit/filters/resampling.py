@@ -1,0 +1,62 @@
+"""Changing the sample rate."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from ..core import Block, InputError, Spec, Stage
+from ..core.checks import number
+from .bands import STOP_DB
+from .stages import Polyphase, polyphase
+
+MAX_FACTOR = 2**16
+_PASSED = 0.8  # of the lower Nyquist frequency; analysers keep 1 / 1.28 of it
+
+
+@dataclass(frozen=True)
+class Resample(Block):
+    """The signal at `rate` Hz, aligned with the input: `n` samples give `ceil(n * rate / fs)`.
+
+    What lies below 80 % of the lower Nyquist frequency is kept, and what would alias is 80 dB down. The signal
+    is zero beyond its ends. A ratio that is no simple fraction is rounded, by under ten parts in a million,
+    and the spec has the true rate.
+
+    Example:
+        >>> x = np.sin(2 * np.pi * 100 * np.arange(4410) / 44_100)
+        >>> y = Resample(8000).run(x, fs=44_100)
+        >>> len(y), float(y[420].round(3))
+        (800, 1.0)
+    """
+
+    rate: float
+
+    def __post_init__(self) -> None:
+        self._set(rate=number("rate", self.rate, above=0))
+
+    def open(self, spec: Spec) -> Stage:
+        spec.require_signal(self)
+        ratio = self.rate / spec.require_rate(self)
+        if not 1 / MAX_FACTOR <= ratio <= MAX_FACTOR:
+            raise InputError(f"{self!r} changes the rate by more than {MAX_FACTOR:,} times; resample in two steps")
+        return Polyphase(spec, *_design(ratio))
+
+
+@lru_cache(maxsize=8)
+def _design(ratio: float) -> tuple[np.ndarray, int, int]:
+    """The phases of a Kaiser low-pass filter, the factor to decimate by, and the filter's delay."""
+    from scipy.signal import firwin, kaiserord
+
+    exact = Fraction(min(ratio, 1 / ratio))
+    for limit in (2**8, 2**12, MAX_FACTOR):  # the filter grows with the denominator
+        near = exact.limit_denominator(limit)
+        if abs(near / exact - 1) < 1e-7:
+            break
+    if near == 1:
+        return np.ones((1, 1)), 1, 0
+    up, down = near.as_integer_ratio()[:: 1 if ratio < 1 else -1]
+    count, beta = kaiserord(STOP_DB + 2, (1 - _PASSED) / near.denominator)  # Kaiser's formula is a little hopeful
+    phases = polyphase(firwin(count | 1, (1 + _PASSED) / 2 / near.denominator, window=("kaiser", beta)), up)
+    # Equal gain in every phase, or a sensor's offset would come out with a ripple.
+    return phases / phases.sum(axis=1, keepdims=True), down, count // 2

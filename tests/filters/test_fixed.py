@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+from sigkit import InputError, Spec
+from sigkit.filters import FIR, IIR, BandStop, Detrend, HighPass, Integrate, LowPass, Resample
+
+FS = 8000
+T = np.arange(2 * FS) / FS
+ELLIPTIC = signal.ellip(9, 1, 60, (0.1, 0.3), "bandpass", output="sos")
+
+
+@pytest.mark.parametrize(
+    ("block", "sections"),
+    [
+        (LowPass(300, 1), signal.butter(1, 300, "lowpass", output="sos", fs=FS)),
+        (HighPass(300), signal.butter(4, 300, "highpass", output="sos", fs=FS)),
+        (BandStop(300, 900), signal.butter(4, (300, 900), "bandstop", output="sos", fs=FS)),
+        (IIR(3 * ELLIPTIC), ELLIPTIC),
+    ],
+)
+def test_recursive_filters_match_scipy(rng, block, sections):
+    x = rng.standard_normal((1000, 3))
+    np.testing.assert_allclose(block.run(x, fs=FS), signal.sosfilt(sections, x, axis=0), atol=1e-11)
+
+
+@pytest.mark.parametrize("n", [1, 700])
+@pytest.mark.parametrize(("count", "part"), [(1, 0), (40, 0), (301, 0), (5, 1j)])
+@pytest.mark.parametrize("unit", [1, 1 + 2j])
+def test_fir_matches_numpy(rng, n, count, part, unit):
+    x, taps, delay = unit * rng.standard_normal(n), rng.standard_normal(count) + part, count // 2
+    np.testing.assert_allclose(FIR(taps, delay).run(x), np.convolve(x, taps)[delay : delay + n], atol=1e-11)
+
+
+def test_a_short_fir_answers_every_sample_at_once():
+    assert FIR([2, 1]).stream().process([3]).tolist() == [6]
+
+
+@pytest.mark.parametrize("rate", [1000, 5120, 8000, 44_100, 3333.7])
+def test_resampling_keeps_the_band_in_step(rate):
+    hertz = 0.39 * min(rate, FS)
+    x = 100 + np.sin(2 * np.pi * hertz * T[:3001])
+    y, spec = Resample(rate).run(x, fs=FS), Resample(rate).describe(x, fs=FS)
+    assert len(y) == np.ceil(3001 * rate / FS)
+    assert spec.rate == pytest.approx(rate, rel=1e-6)
+    middle = slice(len(y) // 4, -len(y) // 4)
+    np.testing.assert_allclose(y[middle], 100 + np.sin(2 * np.pi * hertz * spec.times(len(y)))[middle], atol=3e-4)
+
+
+@pytest.mark.parametrize("hertz", [1501, 1520, 1700, 3900])
+def test_resampling_does_not_alias(hertz):
+    assert abs(Resample(3000).run(np.sin(2 * np.pi * hertz * T), fs=FS)[100:-100]).max() < 1e-4
+
+
+def test_detrending_matches_scipy_and_streams_without_a_starting_transient(rng):
+    x = rng.standard_normal((500, 2)).cumsum(axis=0)
+    np.testing.assert_allclose(Detrend().run(x), signal.detrend(x, axis=0), atol=1e-12)
+    tone = np.sin(2 * np.pi * 1000 * T)
+    np.testing.assert_allclose(Detrend(cutoff=5).run(1e4 + T + tone, fs=FS), tone, atol=0.25)
+    np.testing.assert_allclose(Detrend(cutoff=5).run(1e4 + T + tone, fs=FS)[FS:], tone[FS:], atol=0.01)
+
+
+@pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.parametrize("hertz", [10, 40, 1000, 3100])
+def test_integration_has_the_ideal_gain_up_to_the_top_of_the_band(hertz, times):
+    omega = 2 * np.pi * hertz
+    out = Integrate(times=times).run(np.exp(1j * omega * T), fs=FS)[12_000] * (1j * omega) ** times
+    assert abs(out) == pytest.approx(0.5**0.5 if hertz == 10 else 1, rel=0.005)
+    assert hertz < 1000 or abs(np.angle(out)) < 0.03
+
+
+def test_integration_does_not_blow_up_low_frequencies():
+    velocity = 1e-3 * np.sin(2 * np.pi * 200 * T)
+    acceleration = 0.4 * np.pi * np.cos(2 * np.pi * 200 * T) + 9.81 + 0.01 * T + 0.01 * np.sin(2 * np.pi * 0.3 * T)
+    out = Integrate().run(acceleration, fs=FS)
+    assert abs(out).max() < 1.2e-3
+    assert out.std() == pytest.approx(velocity.std(), rel=0.01)
+    assert Integrate().stream(spec=Spec(FS, unit="g")).spec.unit == "g·s"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: IIR([[1, 0, 0, 1, -1.1, 0]]), "unit circle"),
+        (lambda: IIR(signal.butter(2, 0.1)), "output='sos'"),
+        (lambda: FIR([]), "taps"),
+        (lambda: FIR([1, np.nan]), "nan"),
+        (lambda: FIR([1, 2], delay=2), "delay"),
+        (lambda: Resample(100).stream(), "fs="),
+        (lambda: Resample(0.01).stream(fs=FS), "two steps"),
+        (lambda: Integrate().stream(fs=15), "half the sample rate"),
+        (lambda: Detrend().stream(), "Frame"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
