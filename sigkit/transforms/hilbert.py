@@ -1,4 +1,4 @@
-"""Instantaneous amplitude and frequency, and the Hilbert spectrum of a signal's IMFs."""
+"""Instantaneous amplitude and frequency, and the Hilbert and marginal spectra of a signal's IMFs."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..core.checks import fits_in_memory, number, whole_number
 from ..core.compiled import kernel
-from ..core.errors import InputError, ShapeError
+from ..core.errors import ShapeError
 from ..core.segments import Analysis, SegmentBlock
 from ..core.signals import as_rows, in_dtype, require_finite, require_time_first, working_dtype
 from ..core.spec import Spec
-from .emd import EMD
+from .emd import EMD, Decomposition, require_decomposition
 
 MAX_BINS = 2**16
 _ORDER = 6  # of the predictor that continues a signal: enough for a tone that drifts
@@ -120,12 +120,12 @@ class HilbertSpectrum(SegmentBlock):
 
     `(n,)` gives `(n, bins)`, and `(n, channels)` gives `(n, channels, bins)`. A unit sine reads 1
     in the nearest bin, IMFs that meet in a bin add in power, and the residue is left out. The mean
-    over time is the marginal spectrum. It takes the signal itself, not its IMFs, and a whole segment of it.
+    over time is `MarginalSpectrum`. It takes the signal itself, not its IMFs, and a whole segment of it.
 
     Args:
         bins: Number of frequencies, evenly spaced from zero to `highest` inclusive.
         highest: The last frequency, in Hz; Nyquist by default. What lies above its bin is left out.
-        emd: The decomposition.
+        emd: The decomposition: `EMD`, `EEMD`, `CEEMDAN`, `MaskedEMD` or `VMD`.
 
     Example:
         >>> x = 2 * np.sin(2 * np.pi * 30 * np.arange(1000) / 1000)
@@ -136,7 +136,7 @@ class HilbertSpectrum(SegmentBlock):
 
     bins: int = 129
     highest: float | None = None
-    emd: EMD = field(default_factory=EMD)
+    emd: Decomposition = field(default_factory=EMD)
 
     keeps_time: ClassVar[bool] = True
 
@@ -145,8 +145,7 @@ class HilbertSpectrum(SegmentBlock):
             bins=whole_number("bins", self.bins, 2, MAX_BINS),
             highest=None if self.highest is None else number("highest", self.highest, above=0),
         )
-        if not isinstance(self.emd, EMD):
-            raise InputError(f"emd must be a block such as EMD(sifts=10), not {self.emd!r}")
+        require_decomposition(self.emd)
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
         if self.highest is None:
@@ -156,20 +155,51 @@ class HilbertSpectrum(SegmentBlock):
             rate = signal.require_rate(self)
             highest = number("highest", self.highest, most=rate / 2)
         bins_a_cycle = (self.bins - 1) * rate / highest
-        decompose = self.emd.plan(signal, size)[1]
+        decompose, count = self.emd.plan(signal, size)[1], len(self.emd.names)
 
         def analyse(segments: np.ndarray) -> np.ndarray:
-            needed = 2 * segments.nbytes * self.bins
-            fits_in_memory("HilbertSpectrum", needed, "put Frame(size) in front, or lower bins")
-            spectra = np.zeros((len(segments), size, self.bins), signal.dtype)
+            times = size if self.keeps_time else 1
+            needed = 2 * len(segments) * times * self.bins * signal.dtype.itemsize + 16 * size * count
+            fits_in_memory(type(self).__name__, needed, "put Frame(size) in front, or lower bins")
+            spectra = np.zeros((len(segments), times, self.bins), signal.dtype if self.keeps_time else np.float64)
+            amplitudes, cycles = np.empty((2, count, size))
             for modes, spectrum in zip(decompose(segments), spectra, strict=True):
-                for imf in modes.T[:-1]:
-                    amplitude, cycles = _demodulate(imf)
-                    nearest = np.rint(cycles * bins_a_cycle)
-                    rows = np.flatnonzero(nearest < self.bins)
-                    cells = rows, nearest[rows].astype(np.intp)
-                    spectrum[cells] = np.hypot(spectrum[cells], amplitude[rows])
-            return spectra
+                for k in range(count):
+                    amplitudes[k], cycles[k] = _demodulate(modes[:, k])
+                _add_to_bins(amplitudes, np.rint(cycles * bins_a_cycle), spectrum)
+            return spectra if self.keeps_time else spectra[:, 0] / size
 
         frequencies = tuple(np.linspace(0, highest, self.bins).tolist())
         return signal.with_axis(self.bins, frequencies=frequencies), analyse
+
+
+class MarginalSpectrum(HilbertSpectrum):
+    """The mean over time of `HilbertSpectrum`, whose arguments it takes, without the memory for that.
+
+    `(n,)` gives `(1, bins)`, and after `Frame` each frame gives a row. A unit sine reads 1, and one
+    that sounds for half the time reads 0.5.
+
+    Example:
+        >>> x = 2 * np.sin(2 * np.pi * 30 * np.arange(1000) / 1000)
+        >>> MarginalSpectrum(bins=6, highest=50).run(x, fs=1000).round(1)
+        array([[0., 0., 0., 2., 0., 0.]])
+    """
+
+    keeps_time = False
+
+
+@kernel
+def _add_to_bins(amplitudes: np.ndarray, nearest: np.ndarray, spectrum: np.ndarray) -> None:
+    """Add each mode's amplitude to its `nearest` bin, in that sample's row of `spectrum` or in its only one."""
+    count, size = amplitudes.shape
+    merged = np.zeros(spectrum.shape[1])
+    for t in range(size):
+        for k in range(count):
+            at = int(nearest[k, t])
+            if at < len(merged):
+                merged[at] = np.hypot(merged[at], amplitudes[k, t]) if merged[at] else amplitudes[k, t]
+        for k in range(count):
+            at = int(nearest[k, t])
+            if at < len(merged):
+                spectrum[min(t, len(spectrum) - 1), at] += merged[at]
+                merged[at] = 0.0

@@ -12,9 +12,12 @@ from ..core.compiled import kernel
 
 Cubic = tuple[float, float, float, float]
 
+#: Each stopping rule's usual threshold.
+STOPS = {"energy": 1e-4, "rilling": 0.05, "s_number": 4}
+_ENERGY, _RILLING, _S_NUMBER = range(3)
+
 _LEVEL = 1e-12  # of the signal's amplitude; a smaller step is rounding and must not make an extremum
-_SETTLED = 1e-4  # the stopping rule: the envelopes' mean holds less than this share of the energy
-_MOST_SIFTS = 30  # sifting on and on flattens the amplitude that an IMF should keep
+_RILLING_SHARE, _RILLING_PEAK = 0.05, 10.0  # this share of samples may exceed the threshold, by this factor
 _MIRRORED = 4  # knots added at each end, two for each envelope
 _WILD = 10.0  # slope times width at which a piece bulges by one and a half times the signal's amplitude
 _LANES = 8  # pieces are drawn in whole vectors of this many samples
@@ -28,20 +31,23 @@ class Sifter:
 
     Args:
         size: Samples in a signal.
-        sifts: Sifts for each IMF, or None for the stopping rule.
+        sifts: Most sifts for each IMF.
+        stop: A rule from `STOPS`.
+        threshold: Its threshold; the energy rule at zero never stops early.
     """
 
     #: Memory for each sample, in bytes.
-    FOOTPRINT = 96
+    FOOTPRINT = 104
 
-    def __init__(self, size: int, sifts: int | None) -> None:
-        self._rule = (_MOST_SIFTS, _SETTLED) if sifts is None else (sifts, 0.0)
+    def __init__(self, size: int, sifts: int, stop: str, threshold: float) -> None:
+        self._rule = (sifts, list(STOPS).index(stop), float(threshold))
         most_knots = size // 2 + 2 * _MIRRORED
         self._work = (
             np.empty(size, np.int64),
             np.empty((2, most_knots), np.int64),
             np.empty((2, 7, most_knots)),
             np.empty(size + _LANES),
+            np.empty(size + _LANES if stop == "rilling" else 0),
         )
 
     def first_mode(self, x: np.ndarray, mode: np.ndarray) -> bool:
@@ -55,38 +61,34 @@ class Sifter:
             mode[:] = 0
         return found
 
-    def decompose(self, x: np.ndarray, modes: np.ndarray) -> None:
-        """Fill the zeroed float64 array `modes`, `(imfs + 1, size)`, with the IMFs of `x` and then its residue."""
-        low, high = float(x.min()) / 2, float(x.max()) / 2
-        middle, amplitude = high + low, (high - low) or 1.0
-        residue = modes[-1]
-        residue[:] = x
-        residue -= middle
-        residue /= amplitude
-        for mode in modes[:-1]:
-            if not self.first_mode(residue, mode):
-                break
-            residue -= mode
-            mode *= amplitude
-        residue *= amplitude
-        residue += middle
+    def oscillates(self, x: np.ndarray) -> bool:
+        """Whether `x` has enough extrema to hold an IMF."""
+        return _find_extrema(x, self._work[0]) >= 3
 
 
 @kernel
 def _sift(
     x: np.ndarray,
     sifts: int,
-    settled: float,
+    stop: int,
+    threshold: float,
     extrema: np.ndarray,
     times: np.ndarray,
     knots: np.ndarray,
     mean: np.ndarray,
+    spread: np.ndarray,
 ) -> bool:
     """Sift `x` in place. False if it runs out of extrema, and so is a trend."""
+    steady, last_count = 0, 0
     for _ in range(sifts):
         count = _find_extrema(x, extrema)
         if count < 3:
             return False
+        if stop == _S_NUMBER:
+            steady = 0 if abs(count - _count_crossings(x)) > 1 else steady + 1 if count == last_count else 1
+            last_count = count
+            if steady >= threshold:
+                break
         size0, size1 = _place_knots(x, extrema[:count], times, knots)
         longest = max(size0, size1)
         _set_equations(times[0], knots[0], size0, longest)
@@ -94,15 +96,37 @@ def _sift(
         _solve_slopes(knots, longest)
         _level_wild_slopes(knots[0], size0)
         _level_wild_slopes(knots[1], size1)
-        _draw_mean(times, knots, len(x), mean)
+        _draw_envelopes(times, knots, len(x), 0.5, mean)
+        if stop == _RILLING:
+            _draw_envelopes(times, knots, len(x), -0.5, spread)
+            if _is_symmetric(mean, spread, len(x), threshold):
+                break
         removed, left = 0.0, 0.0
         for i in range(len(x)):
             x[i] -= mean[i]
             removed += mean[i] * mean[i]
             left += x[i] * x[i]
-        if removed < settled * left:
+        if stop == _ENERGY and removed < threshold * left:
             break
     return True
+
+
+@kernel
+def _count_crossings(x: np.ndarray) -> int:
+    count = 0
+    for i in range(len(x) - 1):
+        count += (x[i] > 0) != (x[i + 1] > 0)
+    return count
+
+
+@kernel
+def _is_symmetric(mean: np.ndarray, spread: np.ndarray, size: int, threshold: float) -> bool:
+    """Rilling's rule: the envelopes' mean is small beside their spread nearly everywhere, and nowhere large."""
+    over = far_over = 0
+    for i in range(size):
+        over += abs(mean[i]) > threshold * abs(spread[i])
+        far_over += abs(mean[i]) > _RILLING_PEAK * threshold * abs(spread[i])
+    return over <= _RILLING_SHARE * size and far_over == 0
 
 
 @kernel
@@ -247,8 +271,8 @@ def _cubic(value: float, slope: float, next_slope: float, chord: float, per_widt
 
 
 @kernel
-def _draw_mean(times: np.ndarray, knots: np.ndarray, size: int, mean: np.ndarray) -> None:
-    """Evaluate the mean of the envelopes, which between any two neighbouring knots is a single cubic."""
+def _draw_envelopes(times: np.ndarray, knots: np.ndarray, size: int, weight: float, out: np.ndarray) -> None:
+    """Evaluate half of one envelope plus `weight` times the other: between neighbouring knots, a single cubic."""
     a, b, one = knots[0], knots[1], uint64(1)
     i = j = uint64(0)
     while times[0, i + one] <= 0:
@@ -260,13 +284,14 @@ def _draw_mean(times: np.ndarray, knots: np.ndarray, size: int, mean: np.ndarray
         shift_a, shift_b = float(start - times[0, i]), float(start - times[1, j])
         p = _cubic(a[_VALUE, i], a[_SLOPE, i], a[_SLOPE, i + one], a[_CHORD, i], a[_PER_WIDTH, i], shift_a)
         q = _cubic(b[_VALUE, j], b[_SLOPE, j], b[_SLOPE, j + one], b[_CHORD, j], b[_PER_WIDTH, j], shift_b)
-        c0, c1, c2, c3 = 0.5 * (p[0] + q[0]), 0.5 * (p[1] + q[1]), 0.5 * (p[2] + q[2]), 0.5 * (p[3] + q[3])
+        c0, c1 = 0.5 * p[0] + weight * q[0], 0.5 * p[1] + weight * q[1]
+        c2, c3 = 0.5 * p[2] + weight * q[2], 0.5 * p[3] + weight * q[3]
         next_a, next_b = times[0, i + one], times[1, j + one]
         stop = min(next_a, next_b, size - 1)
         # Short pieces all take one turn, so the loop's exit is predictable. The next piece overwrites the excess.
         for k in range((stop - start + _LANES) & -_LANES):
             t = float(np.int32(k))
-            mean[uint64(start) + uint64(k)] = c0 + t * (c1 + t * (c2 + t * c3))
+            out[uint64(start) + uint64(k)] = c0 + t * (c1 + t * (c2 + t * c3))
         i += uint64(next_a <= next_b)
         j += uint64(next_b <= next_a)
         start = stop

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
+from scipy.signal import argrelmax, argrelmin
 
 from sigkit import Frame
 from sigkit.core import InputError
@@ -84,6 +86,44 @@ def test_white_noise_meets_a_dyadic_filter_bank(sifts, rng):
     np.testing.assert_allclose(crossings[:-1] / crossings[1:], 2, atol=0.3)
 
 
+def sifted(x, count):
+    return EMD(1, count).run(x)[:, 0] if count else x
+
+
+def is_settled(x, count):
+    return np.sum((sifted(x, count) - sifted(x, count - 1)) ** 2) < 1e-3 * np.sum(sifted(x, count) ** 2)
+
+
+def is_symmetric(x, count):
+    imf = sifted(x, count)
+    upper, lower = (CubicSpline(at, imf[at])(T[: len(x)]) for at in (argrelmax(imf)[0], argrelmin(imf)[0]))
+    ratio = np.abs((upper + lower) / (upper - lower))
+    return np.mean(ratio > 0.02) <= 0.05
+
+
+def is_steady(x, count):
+    imfs = [sifted(x, k) for k in range(max(0, count - 2), count + 1)]
+    counts = {(len(argrelmax(m)[0]) + len(argrelmin(m)[0]), np.count_nonzero(np.diff(m > 0))) for m in imfs}
+    return len(imfs) == 3 and len({e for e, _ in counts}) == 1 and all(abs(e - z) <= 1 for e, z in counts)
+
+
+@pytest.mark.parametrize(
+    ("stop", "threshold", "met"),
+    [("energy", 1e-3, is_settled), ("rilling", 0.02, is_symmetric), ("s_number", 3, is_steady)],
+)
+def test_sifting_stops_when_the_chosen_rule_is_first_met(stop, threshold, met):
+    x = np.cos(0.3 * T) + 1.2 * np.cos(0.14 * T)
+    count = next(count for count in range(1, 30) if met(x, count))
+    assert count > 1
+    np.testing.assert_allclose(EMD(1, stop=stop, threshold=threshold).run(x)[:, 0], sifted(x, count))
+    np.testing.assert_allclose(EMD(1, 1, stop=stop, threshold=threshold).run(x)[:, 0], sifted(x, 1))
+
+
+def test_threads_do_not_change_the_modes(rng):
+    x = rng.standard_normal((5000, 5))
+    assert np.array_equal(EMD(2, 2, workers=1).run(x), EMD(2, 2, workers=3).run(x))
+
+
 def test_frames_and_channels_are_decomposed_one_by_one():
     x = NOISE.reshape(-1, 2).astype(np.float32)
     modes = (Frame(500) | EMD(3)).run(x)
@@ -91,7 +131,9 @@ def test_frames_and_channels_are_decomposed_one_by_one():
     assert np.array_equal(modes[1, 0], EMD(3).run(x[500:, 0]))
 
 
-@pytest.mark.parametrize("parameters", [{"max_imfs": 0}, {"max_imfs": 65}, {"sifts": 0}, {"sifts": 2.5}])
+@pytest.mark.parametrize(
+    "parameters", [{"max_imfs": 0}, {"max_imfs": 65}, {"sifts": 0}, {"sifts": 2.5}, {"stop": "never"}, {"threshold": 0}]
+)
 def test_impossible_parameters_are_refused(parameters):
     with pytest.raises(InputError, match=next(iter(parameters))):
         EMD(**parameters)
