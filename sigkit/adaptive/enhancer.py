@@ -10,7 +10,7 @@ from ..core.checks import one_of, whole_number
 from ..core.signals import as_signal
 from .lms import NLMS
 from .rls import RLS
-from .rule import MAX_TAPS, AdaptiveFilter, with_taps
+from .rule import MAX_TAPS, AdaptiveFilter, open_prompt, with_taps
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _Predicting(Stage):
     def __init__(self, spec: Spec, rule: AdaptiveFilter, delay: int, keeps_prediction: bool) -> None:
         super().__init__(spec)
         self.keeps_prediction, self.position = keeps_prediction, 0
-        self.filters = [rule.open(spec.but(shape=())) for _ in range(spec.width)]
+        self.filters = [open_prompt(rule, spec.but(shape=())) for _ in range(spec.width)]
         self.past = np.zeros((spec.width, delay), spec.dtype)
         self.batch = max(1, self.filters[0].batch // spec.width)
 

@@ -9,6 +9,7 @@ from numpy import uint64 as unsigned
 from ..core import Spec
 from ..core.checks import number
 from ..core.compiled import kernel
+from .guard import QUIET_WINDOW, has_stopped, is_stale, is_startling, load_watch, store_watch, trusted
 from .memory import (
     ACCEPTED,
     CHANNELS,
@@ -21,14 +22,14 @@ from .memory import (
     OWN,
     PEAK,
     REFUSED,
-    RUNNING,
     SETTINGS,
     SIZE,
-    STALE,
+    add_conjugate,
     clear,
     copy,
     feed,
     one_sample,
+    output_and_energy,
     power,
     refuses,
 )
@@ -37,13 +38,7 @@ from .stage import AdaptiveStage
 
 _GAIN, _MU, _REGULARIZATION = range(SETTINGS, SETTINGS + 3)
 _PLAIN, _TEXTBOOK, _GUARDED = range(3)
-# The recent power of d, and slow sums of the window's energy: alone, times itself, and times that power.
-_RECENT, _ENERGY, _ENERGY_SQUARED, _ENERGY_RECENT = range(RUNNING, RUNNING + 4)
-_RECENT_RATE = 2.0**-4
-_SLOW_DECAY = 1 - 2.0**-18
-_QUIET = 0.5  # share of the expected energy below which the guard shortens the step
-_ONSET = 0.05  # a window with this share of the slow sums outweighs all the past, as a mere click does not
-_RUNAWAY = 1e4  # output power, over the greatest of d, at which LMS has diverged
+RUNAWAY = 1e4  # output power, over the greatest of d, at which LMS has diverged
 _RECOMPUTE = 1e-3  # sliding sums keep the rounding errors of their peak, so renew them this far below it
 
 
@@ -71,18 +66,10 @@ class LMS(AdaptiveFilter):
         self._set(mu=number("mu", self.mu, least=0))
 
     def open(self, spec: Spec) -> AdaptiveStage:
-        checkpoint = (2 * self.taps + LOOK_BACK) * spec.width
-        return AdaptiveStage(self, spec, _lms, _step, (_PLAIN, self.mu), own=checkpoint)
+        return AdaptiveStage(self, spec, _lms, _step, (_PLAIN, self.mu), own=checkpoint_size(self.taps, spec.width))
 
     def why_diverged(self, x: np.ndarray) -> str:
-        # The loudest stretch sets the bound: a quiet lead-in would hide it in the mean.
-        span = min(len(x), max(8 * self.taps, 1024))
-        energy = np.append(0, np.cumsum((np.abs(x).astype(float) ** 2).sum(axis=1)))
-        bound = 2 * span / (self.taps * (energy[span:] - energy[:-span]).max())
-        return (
-            f"LMS diverged with mu={self.mu:g}: the stable bound for this input is mu < {bound:.3g}, "
-            f"2 / (taps × power); try mu={min(bound, self.mu) / 10:.2g}, or NLMS, which scales its own step"
-        )
+        return step_advice("LMS", self.taps, self.mu, x)
 
 
 @dataclass(frozen=True)
@@ -119,6 +106,18 @@ class NLMS(AdaptiveFilter):
         return AdaptiveStage(self, spec, _lms, _step, (gain, self.mu, self.regularization or 0))
 
 
+def step_advice(name: str, taps: int, mu: float, x: np.ndarray) -> str:
+    """Why a rule with a plain step diverged on the reference `x`, `(n, channels)`."""
+    # The loudest stretch sets the bound: a quiet lead-in would hide it in the mean.
+    span = min(len(x), max(8 * taps, 1024))
+    energy = np.append(0, np.cumsum((np.abs(x).astype(float) ** 2).sum(axis=1)))
+    bound = 2 * span / (taps * (energy[span:] - energy[:-span]).max())
+    return (
+        f"{name} diverged with mu={mu:g}: the stable bound for this input is mu < {bound:.3g}, "
+        f"2 / (taps × power); try mu={min(bound, mu) / 10:.2g}, or NLMS, which scales its own step"
+    )
+
+
 @kernel
 def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.ndarray, registers: np.ndarray) -> int:
     """The exact recursion, with the weights read and written once in four samples.
@@ -131,10 +130,9 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
     size, channels, floor = int(registers[SIZE]), int(registers[CHANNELS]), registers[FLOOR]
     kind, regularization = int(registers[_GAIN]), registers[_REGULARIZATION]
     mu = 0.0 if registers[FROZEN] else registers[_MU]
-    peak, recent = registers[PEAK], registers[_RECENT]
-    energy, energy_squared, energy_recent = registers[_ENERGY], registers[_ENERGY_SQUARED], registers[_ENERGY_RECENT]
+    peak, watch = registers[PEAK], load_watch(registers)
     if kind == _PLAIN:
-        _checkpoint(memory, registers)
+        checkpoint(memory, registers)
 
     zero = memory.dtype.type(0) * np.float64(0)
     y0 = y1 = y2 = y3 = g1 = g2 = g3 = r1 = r2 = r3 = zero
@@ -145,7 +143,7 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
         for n in range(count):
             window = first + n * channels
             if n >= grouped:
-                y0, r0 = _output_and_energy(memory, window, size)
+                y0, r0 = output_and_energy(memory, window, size)
                 g1 = g2 = g3 = zero
             else:
                 if n & 3 == 0:
@@ -167,8 +165,8 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             peak = max(peak, loudness)
             if kind == _PLAIN:
                 # Only an update with mu · |x|² above 2 can make the error grow.
-                if not power(estimate) <= (_RUNAWAY * peak if mu * r0 > 2 else 1 / floor):
-                    _roll_back(memory, registers)
+                if not power(estimate) <= (RUNAWAY * peak if mu * r0 > 2 else 1 / floor):
+                    roll_back(memory, registers)
                     e[at] = np.nan
                     return DIVERGED
             elif r0 == 0 or mu == 0:
@@ -176,29 +174,27 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             elif kind == _TEXTBOOK:
                 gain = mu / (regularization + r0)
             else:
-                recent = (1 - _RECENT_RATE) * recent + (_RECENT_RATE * loudness + floor)
-                energy = _SLOW_DECAY * energy + r0
-                energy_squared = _SLOW_DECAY * energy_squared + r0 * r0
-                energy_recent = _SLOW_DECAY * energy_recent + r0 * recent
-                gain = mu / r0
-                if r0 * energy < _QUIET * energy_squared or r0 < 1e-20 * recent:
-                    gain *= _trust(r0, recent, energy, energy_squared, energy_recent)
-                if power(estimate) > STALE * peak and r0 * r0 > _ONSET * energy_squared:
+                if is_stale(watch, r0, estimate, peak):
                     clear(memory, 0, size)
                     estimate = y1 = y2 = y3 = g1 = g2 = zero
+                gain, missed = mu / r0, power(desired - estimate)
+                if is_startling(watch, missed) and has_stopped(memory, window, size, channels):
+                    gain, missed = 0.0, watch[1]
+                watch, share = trusted(watch, r0, loudness, missed, QUIET_WINDOW, floor)
+                gain *= share
 
             error = desired - estimate
             y[at], e[at] = estimate, error
             g0 = gain * error if power(error) > floor else zero  # or weights would decay into denormals
             if n >= grouped:
-                _update(memory, window, size, g0)
+                add_conjugate(memory, window, size, g0)
             elif n & 3 == 3:
                 _four_updates(memory, window, size, channels, g0, g1, g2, g3)
             y0, y1, y2, g1, g2, g3 = y1, y2, y3, g0, g1, g2
         done += count
 
-    registers[PEAK], registers[_RECENT] = peak, recent
-    registers[_ENERGY], registers[_ENERGY_SQUARED], registers[_ENERGY_RECENT] = energy, energy_squared, energy_recent
+    registers[PEAK] = peak
+    store_watch(registers, watch)
     return ACCEPTED
 
 
@@ -207,18 +203,6 @@ def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> 
     xs, ds, y, e = one_sample(x, d, memory)
     _lms(xs, ds, y, e, memory, registers)
     return y[0], e[0]
-
-
-@kernel
-def _trust(now: float, recent: float, energy: float, energy_squared: float, energy_recent: float) -> float:
-    """The share of its step that NLMS takes when the window's energy is `now`.
-
-    The slow sums are weighted by the energy itself, so a pause barely moves their ratios.
-    """
-    usual = energy_squared / energy
-    needed = recent * (energy_squared / energy_recent)  # to explain d, at the usual gain from x to d
-    least = max(_QUIET * min(usual, needed), 1e-20 * recent)  # the second keeps float32 weights finite
-    return min(1.0, now / least) ** 2
 
 
 @kernel
@@ -244,16 +228,6 @@ def _correlations(memory: np.ndarray, window: int, size: int, channels: int) -> 
 
 
 @kernel
-def _output_and_energy(memory: np.ndarray, window: int, size: int) -> tuple[Any, float]:
-    total, energy = memory.dtype.type(0), 0.0
-    for i in range(size):
-        value = memory[unsigned(window + i)]
-        total += memory[i] * value
-        energy += power(value)
-    return total, energy
-
-
-@kernel
 def _four_outputs(memory: np.ndarray, window: int, size: int, channels: int) -> tuple[Any, Any, Any, Any]:
     y0 = y1 = y2 = y3 = memory.dtype.type(0)
     for i in range(size):
@@ -263,13 +237,6 @@ def _four_outputs(memory: np.ndarray, window: int, size: int, channels: int) -> 
         y2 += weight * memory[unsigned(at + 2 * channels)]
         y3 += weight * memory[unsigned(at + 3 * channels)]
     return y0, y1, y2, y3
-
-
-@kernel
-def _update(memory: np.ndarray, window: int, size: int, g: complex) -> None:
-    step = memory.dtype.type(g)
-    for i in range(size):
-        memory[i] += step * memory[unsigned(window + i)].conjugate()
 
 
 @kernel
@@ -286,8 +253,12 @@ def _four_updates(memory: np.ndarray, window: int, size: int, channels: int, *g:
         )
 
 
+def checkpoint_size(taps: int, channels: int) -> int:
+    return (2 * taps + LOOK_BACK) * channels
+
+
 @kernel
-def _checkpoint(memory: np.ndarray, registers: np.ndarray) -> None:
+def checkpoint(memory: np.ndarray, registers: np.ndarray) -> None:
     """Keep the weights and the history, so that a chunk that diverges can be undone."""
     size, own = int(registers[SIZE]), int(registers[OWN])
     history = size + LOOK_BACK * int(registers[CHANNELS])
@@ -296,7 +267,7 @@ def _checkpoint(memory: np.ndarray, registers: np.ndarray) -> None:
 
 
 @kernel
-def _roll_back(memory: np.ndarray, registers: np.ndarray) -> None:
+def roll_back(memory: np.ndarray, registers: np.ndarray) -> None:
     size, own, line = int(registers[SIZE]), int(registers[OWN]), int(registers[LINE])
     history = size + LOOK_BACK * int(registers[CHANNELS])
     copy(memory, own, memory, 0, size)

@@ -18,11 +18,13 @@ from ..core.compiled import kernel
 SIZE, CHANNELS, OWN, LINE, FLOOR, FROZEN, SETTINGS = range(7)
 # Registers that change as samples go by. Those from SETTINGS and from RUNNING on are the rule's own.
 CURSOR, PEAK, RUNNING = range(16, 19)
-REGISTERS = 32
+HISTORY = CURSOR - 1  # values kept before the cursor; the last of the registers that follow from the recipe
+WATCH = 32  # the five values of guard.py
+REGISTERS = WATCH + 5
 
 ACCEPTED, REFUSED, DIVERGED = range(3)
 
-LOOK_BACK = 3  # samples kept beyond the taps
+LOOK_BACK = 3  # samples kept beyond the taps, unless a rule asks for more
 
 #: Weights are stale when the output has this many times the greatest power that `d` has had.
 #: They were then fitted to noise while the reference was all but silent, as in a fade-in.
@@ -34,6 +36,18 @@ def power(value: complex) -> float:
     """`|value|²` in float64."""
     wide = value * np.float64(1)
     return (wide * wide.conjugate()).real
+
+
+@kernel
+def magnitude(value: complex) -> float:
+    """`|value|`, without the library call that a complex `abs` makes."""
+    return np.sqrt(power(value)) if isinstance(value, complex) else abs(value)
+
+
+@kernel
+def flushed(value: complex) -> complex:
+    """A double-precision `value`, or zero well before it decays into a denormal number."""
+    return value if power(value) > 1e-200 else 0.0
 
 
 @kernel
@@ -80,7 +94,7 @@ def feed(x: np.ndarray, done: int, memory: np.ndarray, registers: np.ndarray) ->
     size, channels, cursor = int(registers[SIZE]), int(registers[CHANNELS]), int(registers[CURSOR])
     end, floor = memory.size - 4, registers[FLOOR]
     if cursor == end:
-        history = size + LOOK_BACK * channels
+        history = int(registers[HISTORY])
         cursor = int(registers[LINE]) + history
         copy(memory, end - history, memory, cursor - history, history)
     count = min(x.size - done * channels, end - cursor)
@@ -98,6 +112,24 @@ def output(memory: np.ndarray, window: int, size: int) -> complex:
     for i in range(size):
         total += memory[i] * memory[unsigned(window + i)]
     return total
+
+
+@kernel
+def output_and_energy(memory: np.ndarray, window: int, size: int) -> tuple[complex, float]:
+    total, energy = memory.dtype.type(0), 0.0
+    for i in range(size):
+        value = memory[unsigned(window + i)]
+        total += memory[i] * value
+        energy += power(value)
+    return total, energy
+
+
+@kernel
+def add_conjugate(memory: np.ndarray, window: int, size: int, g: complex) -> None:
+    """`w += g · conj(x)`."""
+    step = memory.dtype.type(g)
+    for i in range(size):
+        memory[i] += step * memory[unsigned(window + i)].conjugate()
 
 
 @kernel

@@ -13,15 +13,17 @@ from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number, one_of, whole_number
 from ..core.compiled import kernel
 from .lms import NLMS
-from .rule import AdaptiveFilter, with_taps
+from .rule import AdaptiveFilter, open_prompt, with_taps
 
 MAX_HARMONICS = 256
 
-_WIDTH = 0.04  # of the frequency, by default
+_WIDTH = 0.03  # of the frequency, by default
 # The loop's rates, as shares of the notch's width.
-_DETECTOR, _NATURAL, _AVERAGE, _HOMING = 2.0, 0.25, 0.1, 0.02
+_DETECTOR, _NATURAL, _AVERAGE, _HOMING = 2.0, 0.3, 0.1, 0.02
 _DAMPING = 0.8
+_PULL = 1.0  # how strongly a slipping phase pulls the frequency until the loop has locked
 _LOCKED = 0.7  # mean cosine of the phase error, which a loop that follows mere noise stays below
+_STEADY = 0.4  # change of amplitude in a radian of width: noise has about twice this, and a tone none
 _TICKS = 32  # corrections of the loop in 1 / width seconds
 _SILENCE = 1e-100  # added to the detector, which keeps denormal numbers out
 
@@ -36,7 +38,7 @@ class Notch(Block):
     Attributes:
         frequency: Where the tone is first sought, in Hz.
         harmonics: How many multiples to remove, counting the tone itself. Those beyond half the rate are left out.
-        width: Of each notch at -3 dB, in Hz; 4 % of `frequency` by default. A wider one follows
+        width: Of each notch at -3 dB, in Hz; 3 % of `frequency` by default. A wider one follows
             faster and takes more of the signal. Tunable.
         drift: How far the tone may move, as a share of `frequency`. With 0 the notches stay put.
         rule: The update rule for the amplitudes and phases. By default NLMS, with the step that gives `width`.
@@ -92,11 +94,9 @@ class _Notching(Stage):
         self.gain = 1.0 if block.rule else 1 / (1 + harmonics * self.width / 2)
         rule = block.rule or NLMS(1, mu=harmonics * self.width * self.gain, regularization=0)
         self.references = Spec(shape=(2 * harmonics,))
-        self.filters = [rule.open(self.references) for _ in range(spec.width)]
-        if self.filters[0].spec.latency:
-            raise InputError(f"Notch needs a rule that works sample by sample, such as RLS(), not {rule!r}")
-        self.phasors = np.tile(np.array([1, np.exp(1j * self.start), 0, 0]), (spec.width, 1))
-        self.loops, self.offsets = np.zeros((spec.width, 4)), np.zeros(spec.width)
+        self.filters = [open_prompt(rule, self.references) for _ in range(spec.width)]
+        self.phasors = np.tile(np.array([1, np.exp(1j * self.start), 0, 0, 0]), (spec.width, 1))
+        self.loops, self.offsets = np.zeros((spec.width, 6)), np.zeros(spec.width)
         self.batch = max(1, min(self.filters[0].batch, self.batch // harmonics) // spec.width)
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
@@ -108,7 +108,9 @@ class _Notching(Stage):
         for channel, canceller in enumerate(self.filters):
             signal, offset = chunk.reshape(columns)[:, channel], self.offsets[channel]
             d = np.subtract(signal, offset, dtype=float)
-            _follow(d, references, track, self.phasors[channel], self.loops[channel], self.start, self.width, self.drift)
+            _follow(
+                d, references, track, self.phasors[channel], self.loops[channel], self.start, self.width, self.drift
+            )
             if self.keep == "frequency":
                 kept = track / self.radians
             else:
@@ -134,8 +136,8 @@ def _follow(
 
     Frequencies are in radians a sample. The detector takes differences of `x`, so that offsets and wander are ignored.
     """
-    phasor, turn, mixed, detected = phasors[0], phasors[1], phasors[2], phasors[3]
-    shift, lock, previous, waited = loop[0], loop[1], loop[2], loop[3]
+    phasor, turn, mixed, detected, error = phasors[0], phasors[1], phasors[2], phasors[3], phasors[4]
+    shift, lock, flutter, size, previous, waited = loop[0], loop[1], loop[2], loop[3], loop[4], loop[5]
     hop = max(1.0, np.floor(2 * np.pi / (_TICKS * width)))
     smoothing, natural = 1 - np.exp(-_DETECTOR * width), _NATURAL * width
     reach = drift * start
@@ -150,14 +152,16 @@ def _follow(
         phasor *= turn
         waited += 1
         if waited >= hop:
-            size = abs(detected)
+            size, was, before = abs(detected), size, error
             error = detected / size if size > 1e6 * _SILENCE else 0j
             lock += _AVERAGE * width * hop * (error.real + _SILENCE - lock)
+            flutter += _NATURAL * (2 * abs(size - was) / (size + was + _SILENCE) - width * hop * flutter + _SILENCE)
             # With no tone to follow, the notch returns to where it began instead of wandering.
-            homing = _HOMING * width * max(0.0, 1 - lock / _LOCKED)
-            shift = min(max(shift + hop * (natural**2 * error.imag - homing * shift + _SILENCE), -reach), reach)
+            search = _PULL * max(0.0, 1 - flutter / _STEADY) * (error * before.conjugate()).imag - _HOMING * hop * shift
+            shift += hop * natural**2 * error.imag + width * max(0.0, 1 - lock / _LOCKED) * search + _SILENCE
+            shift = min(max(shift, -reach), reach)
             angle = start + min(max(shift + 2 * _DAMPING * natural * error.imag, -reach), reach)
             phasor, turn = phasor / abs(phasor), complex(np.cos(angle), np.sin(angle))
             mixed, waited = mixed + _SILENCE, 0.0
-    phasors[0], phasors[1], phasors[2], phasors[3] = phasor, turn, mixed, detected
-    loop[0], loop[1], loop[2], loop[3] = shift, lock, previous, waited
+    phasors[0], phasors[1], phasors[2], phasors[3], phasors[4] = phasor, turn, mixed, detected, error
+    loop[0], loop[1], loop[2], loop[3], loop[4], loop[5] = shift, lock, flutter, size, previous, waited

@@ -14,6 +14,7 @@ from numpy import uint64 as unsigned
 from ..core import InputError, Spec
 from ..core.checks import number
 from ..core.compiled import kernel
+from .guard import QUIET_PEAK, has_stopped, is_startling, load_watch, store_watch, trusted
 from .memory import (
     ACCEPTED,
     CHANNELS,
@@ -46,6 +47,7 @@ _K, _V, _X, _Q = range(4)
 _GROWTH = 4.0  # how far P · level may grow between checks
 _CAP = 100.0  # on P's diagonal times the level: 20 dB of noise gain in a direction that was not excited
 _TEXTBOOK_CAP = 1e10  # where the textbook recursion is about to lose its precision
+_NEGLIGIBLE = 1e-12  # a share of the step
 _HOPELESS = 1e4  # this far above the cap, what P knew is negligible and capping it would only leave rounding errors
 
 
@@ -61,7 +63,8 @@ class RLS(AdaptiveFilter):
         forgetting: From 0.5 to 1. The memory is `1 / (1 - forgetting)` samples; keep it several times `taps`. Tunable.
         delta: For the textbook recursion, the inverse correlation matrix starts as `I / delta`, in
             units of `|x|²`. By default the matrix starts from, and is capped by, the reference's
-            own power, so that neither silence nor a pure tone winds it up.
+            own power, so that neither silence nor a pure tone winds it up, and samples count for
+            less while the reference is both quieter than usual and too quiet to explain `d`.
 
     Example:
         >>> x = np.random.default_rng(0).standard_normal(100)
@@ -99,7 +102,7 @@ def _rls(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
     size, channels, floor = int(registers[SIZE]), int(registers[CHANNELS]), registers[FLOOR]
     forgetting, delta, frozen = registers[_FORGETTING], registers[_DELTA], registers[FROZEN]
     peak, scale, level = registers[PEAK], registers[_SCALE], registers[_LEVEL]
-    checked, silent = registers[_CHECKED], registers[_SILENT]
+    checked, silent, watch = registers[_CHECKED], registers[_SILENT], load_watch(registers)
     own, width = int(registers[OWN]), (size + 3) & ~3
     k, v = own + _K * width, own + _V * width
 
@@ -110,11 +113,7 @@ def _rls(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             window, at = first + n * channels, unsigned(done + n)
             desired, estimate = d[at], output(memory, window, size)
             peak = max(peak, power(desired))
-            newest = 0.0
-            for channel in range(channels):
-                newest = max(newest, power(memory[unsigned(window + size - 1 - channel)]))
-            silent = 0.0 if newest else silent + channels
-            level = max(forgetting * level, newest) if newest else level
+            level, silent = heard(memory, window + size - channels, channels, level, silent, forgetting)
             # An empty window teaches nothing, so by default nothing is forgotten either.
             learning = not frozen and (delta > 0 or (level > 0 and silent < size))
             if learning and not delta and power(estimate) > STALE * peak:
@@ -124,6 +123,12 @@ def _rls(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             y[at], e[at] = estimate, error
             if not learning:
                 continue
+            missed, share = power(error), 1.0
+            if not delta:
+                held = is_startling(watch, missed) and has_stopped(memory, window, size, channels)
+                watch, share = trusted(watch, level, power(desired), watch[1] if held else missed, QUIET_PEAK, floor)
+                if held or share < _NEGLIGIBLE:
+                    continue
 
             if not 0 < scale <= _GROWTH or scale * level > _GROWTH * checked:
                 start = 1 / delta if delta else _CAP / level
@@ -139,17 +144,19 @@ def _rls(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             if not scale * spread > -0.5 * forgetting:  # rounding has made P indefinite
                 scale = 0.0
                 continue
-            gain = scale / (forgetting + scale * spread)
-            step, root = gain * error * (power(error) > floor), np.sqrt(gain)  # no decay into denormals
+            kept = 1 - share * (1 - forgetting)  # a sample that counts for less also pushes out less of the past
+            gain = share * scale / (kept + share * scale * spread)
+            step, root = gain * error * (missed > floor), np.sqrt(gain)  # no decay into denormals
             for i in range(size):
                 value = memory[unsigned(v + i)]
                 memory[i] += step * value
                 memory[unsigned(k + i)] = root * value
-            scale /= forgetting
+            scale /= kept
         done += count
 
     registers[PEAK], registers[_SCALE], registers[_LEVEL] = peak, scale, level
     registers[_CHECKED], registers[_SILENT] = checked, silent
+    store_watch(registers, watch)
     return ACCEPTED
 
 
@@ -158,6 +165,17 @@ def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> 
     xs, ds, y, e = one_sample(x, d, memory)
     _rls(xs, ds, y, e, memory, registers)
     return y[0], e[0]
+
+
+@kernel
+def heard(
+    memory: np.ndarray, newest: int, channels: int, level: float, silent: float, forgetting: float
+) -> tuple[float, float]:
+    """The reference's fading peak power and its run of zeros, after the sample at `newest`."""
+    loudest = 0.0
+    for channel in range(channels):
+        loudest = max(loudest, power(memory[unsigned(newest + channel)]))
+    return (max(forgetting * level, loudest), 0.0) if loudest else (level, silent + channels)
 
 
 @kernel

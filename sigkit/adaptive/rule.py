@@ -83,6 +83,14 @@ def with_taps(rule: AdaptiveFilter, taps: int | None) -> AdaptiveFilter:
     return rule if taps is None else replace(rule, taps=taps)
 
 
+def open_prompt(rule: AdaptiveFilter, spec: Spec) -> AdaptiveStage:
+    """A stage of `rule` for a block that needs each answer at once."""
+    stage = rule.open(spec)
+    if stage.spec.latency != spec.latency:
+        raise InputError(f"{type(rule).__name__} answers a block late; here use a rule such as NLMS or FastRLS")
+    return stage
+
+
 @dataclass(frozen=True)
 class OnChannels(Block):
     """An adaptive filter between channels of one signal, `(n, channels)` to `(n,)`, from `rule.on(...)`.

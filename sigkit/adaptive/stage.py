@@ -9,7 +9,7 @@ from ..core import DivergenceError, InputError, Spec, Stage
 from ..core.checks import fits_in_memory
 from ..core.signals import real_dtype, require_finite
 from ..core.stage import BATCH_VALUES
-from .memory import CURSOR, DIVERGED, LINE, LOOK_BACK, REFUSED, REGISTERS, SETTINGS, past_output
+from .memory import CURSOR, DIVERGED, HISTORY, LINE, LOOK_BACK, REFUSED, REGISTERS, SETTINGS, past_output
 
 if TYPE_CHECKING:
     from .rule import AdaptiveFilter
@@ -36,6 +36,7 @@ class AdaptiveStage(Stage):
         settings: The rule's parameters, stored from register SETTINGS on.
         own: How many values of memory the rule wants for itself. They start as zeros.
         wide: Whether memory has double precision whatever the signal has.
+        look_back: Samples before the window that stay in the delay line.
     """
 
     state = ("memory", "running", "held")
@@ -50,6 +51,7 @@ class AdaptiveStage(Stage):
         *,
         own: int = 0,
         wide: bool = False,
+        look_back: int = LOOK_BACK,
     ) -> None:
         spec.require_signal(rule)
         super().__init__(spec.but(shape=(), columns=None, frequencies=None))
@@ -60,7 +62,7 @@ class AdaptiveStage(Stage):
 
         dtype = np.result_type(spec.dtype, np.float64) if wide else spec.dtype
         line = padded(size) + padded(own)
-        self.first_cursor = line + size + LOOK_BACK * spec.width
+        self.first_cursor = line + size + look_back * spec.width
         length = self.first_cursor + max(_TILE, rule.taps) * spec.width + 4
         fits_in_memory(f"{type(rule).__name__} with {size:,} weights", length * dtype.itemsize, "use fewer taps")
         raw = np.zeros(length * dtype.itemsize + _CACHE_LINE, np.uint8)
@@ -69,7 +71,7 @@ class AdaptiveStage(Stage):
         self.registers = np.zeros(REGISTERS)
         self.registers[:SETTINGS] = size, spec.width, padded(size), line, self.smallest**2, rule.frozen
         self.registers[SETTINGS : SETTINGS + len(settings)] = settings
-        self.registers[CURSOR] = self.first_cursor
+        self.registers[HISTORY], self.registers[CURSOR] = self.first_cursor - line, self.first_cursor
         self.running = self.registers[CURSOR:]
         #: The x and y of a sample that has been filtered and awaits its error.
         self.held: tuple[Any, Any] | None = None
