@@ -16,3 +16,4 @@ from .segments import SegmentBlock as SegmentBlock
 from .spec import Spec as Spec
 from .stage import Stage as Stage
 from .stream import Stream as Stream
+from .records import plain as plain

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .errors import InputError
-from .signals import as_rows, working_dtype
+from .signals import as_rows
 from .spec import Spec
 from .stage import Stage
 from .stream import Stream
+from .whole import run_whole, whole_spec
 
 
 class Block:
@@ -52,7 +53,8 @@ class Block:
     def run(self, x: ArrayLike, *, fs: float | None = None) -> np.ndarray:
         """Process a whole signal, `(n,)` or `(n, channels)`, sampled at `fs` Hz."""
         rows = as_rows(x)
-        return Stream(self, spec=whole_spec(rows, fs)).finish(rows)
+        spec = whole_spec(rows, fs)
+        return run_whole(self.open(spec), spec, rows)
 
     def describe(self, x: ArrayLike, *, fs: float | None = None) -> Spec:
         """The spec of the rows that `run(x, fs=fs)` returns: their times, columns and frequencies."""
@@ -123,8 +125,3 @@ class Block:
     def tolerance(self) -> float:
         """How far chunking may change the output, as a share of its peak, beyond rounding."""
         return 0.0
-
-
-def whole_spec(rows: np.ndarray, fs: float | None) -> Spec:
-    """The spec of a signal that is all at hand."""
-    return Spec(fs, rows.shape[1:], working_dtype(rows.dtype), length=len(rows))

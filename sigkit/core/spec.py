@@ -60,6 +60,9 @@ class Spec:
             object.__setattr__(self, "fs", number("the sample rate fs", self.fs, above=0))
         object.__setattr__(self, "dtype", np.dtype(self.dtype))
 
+    def __hash__(self) -> int:
+        return hash((self.fs, self.shape, self.dtype, self.length))  # fractions and long axes are slow to hash
+
     @property
     def rate(self) -> float | None:
         """Rows a second, or None if no rate was stated."""
@@ -74,6 +77,13 @@ class Spec:
         """Times of `count` rows from row `start`: seconds, or input samples if no rate was stated."""
         first = float(self.offset + start * self.step)
         return (first + np.arange(count) * float(self.step)) / (self.fs or 1.0)
+
+    def most_rows(self, length: int) -> int:
+        """About how many rows `length` input samples give at most, counting those beyond both ends."""
+        beyond = self.latency.numerator / self.latency.denominator + max(
+            0, -self.offset.numerator / self.offset.denominator
+        )
+        return int((length + beyond) * self.step.denominator / self.step.numerator)
 
     def empty(self, count: int = 0) -> np.ndarray:
         """An uninitialised array for `count` rows."""

@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import archive
-from .checks import fits_in_memory, whole_number
+from .checks import whole_number
 from .errors import InputError, ShapeError
 from .signals import MAX_CHANNELS, as_rows, in_dtype, require_finite, working_dtype
 from .spec import Spec
-from .stage import BATCH_VALUES, Stage
+from .stage import Stage
 
 if TYPE_CHECKING:
     from .block import Block
-
-_SPARE_ROWS = 4  # a transform may add a partial row at each end
 
 
 class Stream:
@@ -119,36 +117,6 @@ class Stream:
             raise
         self._flushed = True
         return tail
-
-    def finish(self, rows: np.ndarray) -> np.ndarray:
-        """Process `rows` in bounded batches, flush, and return everything as one array."""
-        stage, given = self.stage, self.input_spec
-        spec = stage.spec
-        expected = int((len(rows) * given.step + spec.latency + max(0, -spec.offset)) / spec.step) + _SPARE_ROWS
-        size = expected * spec.width * spec.dtype.itemsize
-        fits_in_memory("the output", size, "use block.stream() on chunks, or ask for fewer rows or columns")
-        result, filled = spec.empty(expected), 0
-
-        def keep(piece: np.ndarray) -> None:
-            nonlocal result, filled
-            if piece.base is not result:
-                if filled + len(piece) > len(result):
-                    result = np.concatenate([result[:filled], spec.empty(filled + len(piece))])
-                result[filled : filled + len(piece)] = piece
-            filled += len(piece)
-
-        def in_place(count: int) -> np.ndarray:
-            return result[filled : filled + count] if filled + count <= len(result) else spec.empty(count)
-
-        batch = max(1, min(stage.batch, BATCH_VALUES // max(1, given.width)))
-        stage.allocate = in_place
-        try:
-            for start in range(0, len(rows), batch):
-                keep(self.process(rows[start : start + batch]))
-        finally:
-            stage.allocate = spec.empty
-        keep(self.flush())
-        return result[:filled]
 
     def tune(self, part: int | None = None, /, **params: object) -> None:
         """Change parameters in mid-run and keep the state. In a chain, `part` picks a block by position."""
