@@ -23,6 +23,7 @@ envelopes = {
 welch = Welch(2 * fs, scaling="amplitude")
 hertz = np.array(welch.describe(x, fs=fs).frequencies)
 spectra = {name: (hertz, welch.run(envelope / envelope.mean() - 1)[0]) for name, envelope in envelopes.items()}
+# Gear tones 690 Hz apart are coherent with each other, so that rate shows too.
 cyclic = cyclic_coherence(x, fs=fs, highest=800)
 spectra["Cyclic coherence, mean over carriers"] = (cyclic.rates, cyclic.envelope_spectrum())
 

@@ -22,7 +22,7 @@ lifted = np.concatenate([*map(stream.process, np.array_split(x, 100)), stream.fl
 
 before, after = (10 * np.log10(whine.var() / (y - whine).var()) for y in (x, lifted))
 print(f"The whine stood {before:.1f} dB above the rest, and {after:.1f} dB after masking")
-print(f"Latency: {1000 * stream.spec.latency / fs:.0f} ms")
+print(f"Latency: {1000 * float(stream.spec.latency) / fs:.0f} ms")
 
 figure, axes = plt.subplots(3, sharex=True, figsize=(9, 8), layout="constrained")
 titles = ("Mixture, with the two ridges found", "Resynthesised along the stronger ridge", "What is left")

@@ -11,6 +11,7 @@ from ..core.signals import real_dtype
 
 _STRETCH = 256  # samples between looks for a state that has died away
 _GROUP = 4  # sections whose state and coefficients fit the registers together
+_VECTOR = 16  # a dot product of a multiple of this many taps has no slow, scalar remainder
 _NEGLIGIBLE = 1e-150  # far above the denormal numbers, which are slow
 
 
@@ -82,7 +83,7 @@ def _section(c: tuple[float, ...], z: tuple[float, float], x: float) -> tuple[fl
 
 def polyphase(taps: np.ndarray, up: int) -> np.ndarray:
     """`taps` as `Polyphase` takes them: a row for each of `up` phases, with the oldest sample's tap first."""
-    return np.pad(taps, (0, -len(taps) % up)).reshape(-1, up).T[:, ::-1]
+    return np.pad(taps, (0, -len(taps) % (_VECTOR * up))).reshape(-1, up).T[:, ::-1]
 
 
 class Polyphase(Stage):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from sigkit import InputError
+from sigkit import InputError, read
 from sigkit.filters import FIR, Envelope
 from sigkit.simulate import BearingFault, Machine, ShaftHarmonics
 from sigkit.transforms import (
@@ -112,3 +112,14 @@ def test_the_function_kurtogram_is_not_hidden_by_its_module():
     from sigkit.transforms import Kurtogram, kurtogram
 
     assert isinstance(kurtogram(np.sin(np.arange(512)), fs=1), Kurtogram)
+
+
+def test_each_tool_finds_a_real_inner_race_fault(data):
+    recording = read(data / "vibration/cwru/105_IR007_0hp.wav")
+    x, fs, fault = recording.samples[:, 0], recording.fs, 5.4152 * 1797 / 60
+    hertz, found = np.fft.rfftfreq(len(x), 1 / fs), cyclic_coherence(x, fs=fs, highest=200)
+    shown = (hertz > 80) & (hertz < 200)  # above the shaft's first harmonics
+    band = kurtogram(x, fs=fs).envelope().run(x, fs=fs)
+    for y in (band, CepstralWhitening().run(x), minimum_entropy_deconvolution(x)[0]):
+        assert hertz[shown][abs(np.fft.rfft(y**2))[shown].argmax()] == pytest.approx(fault, rel=0.01)
+    assert found.rates[found.envelope_spectrum().argmax()] == pytest.approx(fault, rel=0.01)
