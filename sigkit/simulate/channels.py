@@ -1,0 +1,186 @@
+"""Radio and wire channels at baseband, with known responses."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+from numpy import uint64 as unsigned
+
+from ..core import Block, InputError, ShapeError, Spec, Stage
+from ..core.checks import number, whole_number
+from ..core.compiled import kernel
+from ..core.signals import as_signal, complex_dtype
+
+_MOST_PATHS = 2**16
+_WAVES = 32  # plane waves that make up a fading path
+_RENEW = 256  # samples after which turning phasors are computed afresh, so that rounding does not build up
+
+
+@dataclass(frozen=True)
+class _Channel(Block):
+    _: KW_ONLY
+    snr: float | None = None
+    offset: float = 0.0
+    phase: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self._set(offset=number("offset", self.offset), phase=number("phase", self.phase))
+        self._set(seed=whole_number("seed", self.seed, 0))
+        if self.snr is not None:
+            self._set(snr=number("snr", self.snr, least=-100, most=300))
+
+    @property
+    def mixes_channels(self) -> bool:
+        return True  # there is only one
+
+
+def _paths(name: str, values: object) -> np.ndarray:
+    paths = as_signal(np.asarray(values), name)
+    if paths.ndim != 1 or len(paths) > _MOST_PATHS or not paths.any():
+        raise InputError(f"{name} must be 1 to {_MOST_PATHS:,} numbers, one a sample of delay, and not all zero")
+    return paths
+
+
+@dataclass(frozen=True)
+class Multipath(_Channel):
+    """Fixed echoes, then a carrier offset, then white Gaussian noise. Input is `(n,)`.
+
+    The output is real only if the input and the response are, and the carrier is left alone.
+
+    Attributes:
+        response: The impulse response, in samples.
+        snr: Signal-to-noise ratio of the output in dB, for white input of power 1; None for no noise.
+        offset: The carrier's frequency error in Hz, which needs `fs`.
+        phase: The carrier's phase at the first sample, in radians.
+        seed: For the noise.
+
+    Example:
+        >>> Multipath([1, 0.5]).run([1, -1, 1])
+        array([ 1. , -0.5,  0.5])
+    """
+
+    response: tuple[complex, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(response=tuple(_paths("response", self.response).tolist()))
+
+    def open(self, spec: Spec) -> Stage:
+        response = np.array(self.response)
+        real = "c" not in (spec.dtype.kind, response.dtype.kind) and not (self.offset or self.phase)
+        delays = np.flatnonzero(response)
+        waves = response[delays, None]
+        return _Propagating(self, spec, delays, waves, np.zeros(waves.shape), real)
+
+
+@dataclass(frozen=True)
+class Fading(_Channel):
+    """Echoes that fade independently, as a moving receiver sees them. It needs `fs`; the output is complex.
+
+    Each path is a sum of 32 plane waves from all around, so its gain is nearly Rayleigh and its
+    autocorrelation is `J0(2π · doppler · t)`. `snr`, `offset`, `phase` and `seed` are as for `Multipath`;
+    the seed also draws the waves, and `snr` holds on average.
+
+    Attributes:
+        doppler: The greatest Doppler shift in Hz: speed over wavelength.
+        powers: The mean power of the path at each sample of delay.
+        rice: For the first path, the power of a steady line of sight over that of the scattered waves.
+
+    Example:
+        >>> gain = Fading(doppler=50).run(np.ones(20_000), fs=1000)
+        >>> print(np.mean(abs(gain) ** 2).round(1))
+        1.0
+    """
+
+    doppler: float
+    powers: tuple[float, ...] = (1.0,)
+    rice: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        powers = tuple(number("a path's power", value, least=0) for value in _paths("powers", self.powers).tolist())
+        self._set(
+            powers=powers, doppler=number("doppler", self.doppler, least=0), rice=number("rice", self.rice, least=0)
+        )
+
+    def open(self, spec: Spec) -> Stage:
+        rate, delays, rng = spec.require_rate(self), np.flatnonzero(self.powers), np.random.default_rng([self.seed, 1])
+        if self.doppler > rate / 2:
+            raise InputError(f"doppler must be below half the sample rate, {rate / 2:g} Hz, not {self.doppler:g}")
+        # Even angles over half a circle give every wave a shift of its own. The last wave is the line of sight.
+        angles = np.pi * (np.arange(_WAVES + 1) + rng.uniform(0.25, 0.75, (len(delays), _WAVES + 1))) / _WAVES
+        shifts = self.doppler / rate * np.cos(angles)
+        shares = np.ones(angles.shape)
+        shifts[:, -1], shares[:, -1], shares[0, -1] = 0, 0, self.rice * _WAVES
+        powers = np.array(self.powers)[delays, None] * shares / shares.sum(axis=1, keepdims=True)
+        waves = np.sqrt(powers) * np.exp(2j * np.pi * rng.random(angles.shape))
+        return _Propagating(self, spec, delays, waves, shifts, real=False)
+
+
+class _Propagating(Stage):
+    """Paths at `delays`, each a sum of `waves` that turn by `shifts` cycles a sample."""
+
+    state = ("past", "position", "generator")
+
+    def __init__(
+        self, block: _Channel, spec: Spec, delays: np.ndarray, waves: np.ndarray, shifts: np.ndarray, real: bool
+    ) -> None:
+        spec.require_signal(block)
+        if spec.width > 1:
+            raise ShapeError(f"{type(block).__name__} carries one signal, (n,), not {spec.width}; use one an antenna")
+        super().__init__(spec.but(dtype=spec.dtype if real else complex_dtype(spec.dtype)))
+        self.delays, self.waves = delays, waves * np.exp(1j * block.phase)
+        self.shifts = shifts + (block.offset / spec.require_rate(block) if block.offset else 0)
+        self.batch = max(1, min(self.batch, 2**26 // waves.size))
+        noise = 0 if block.snr is None else np.sum(abs(waves) ** 2) / 10 ** (block.snr / 10)
+        self.real, self.deviation = real, np.sqrt(noise if real else noise / 2)
+        self.past, self.position = np.zeros(delays[-1], np.complex128), 0
+        self.rng = np.random.default_rng(block.seed)
+
+    @property
+    def generator(self) -> dict:
+        return dict(self.rng.bit_generator.state)
+
+    @generator.setter
+    def generator(self, state: dict) -> None:
+        self.rng.bit_generator.state = state
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        count, x = len(chunk), np.concatenate([self.past, chunk.ravel()])
+        if not self.deviation:
+            heard = np.zeros(count, np.complex128)
+        elif self.real:
+            heard = self.rng.normal(0, self.deviation, count).astype(np.complex128)
+        else:
+            heard = self.rng.normal(0, self.deviation, 2 * count).view(np.complex128)
+        _add_paths(x, self.position, self.delays, self.waves, self.shifts, heard)
+        self.past[:], self.position = x[count:], self.position + count
+        out = self.allocate(count)
+        out.reshape(count)[:] = heard.real if self.real else heard
+        return out
+
+    def restore(self, snapshot: dict) -> None:
+        super().restore(snapshot)
+        if len(self.past) != self.delays[-1]:
+            raise InputError("the saved channel is damaged; save the stream again")
+
+
+@kernel
+def _add_paths(
+    x: np.ndarray, position: int, delays: np.ndarray, waves: np.ndarray, shifts: np.ndarray, heard: np.ndarray
+) -> None:
+    """`heard[n] += Σ waves[p, k] · exp(2πj · shifts[p, k] · (position + n)) · x[n - delays[p]]`."""
+    phasors, turns = np.empty(waves.shape[1], np.complex128), np.empty(waves.shape[1], np.complex128)
+    for path in range(len(delays)):
+        start = len(x) - len(heard) - delays[path]
+        for k in range(len(turns)):
+            turns[k] = np.exp(2j * np.pi * shifts[path, k])
+        for first in range(0, len(heard), _RENEW):
+            for k in range(len(turns)):
+                phasors[k] = waves[path, k] * np.exp(2j * np.pi * (shifts[path, k] * (position + first) % 1))
+            for n in range(first, min(first + _RENEW, len(heard))):
+                gain = 0j
+                for k in range(len(turns)):
+                    gain += phasors[k]
+                    phasors[k] *= turns[k]
+                heard[unsigned(n)] += gain * x[unsigned(start + n)]
