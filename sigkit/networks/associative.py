@@ -9,7 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from ..core.errors import InputError
-from .base import checked_rows
+from .base import Task, checked_rows
 from .estimators import NetworkEstimator
 from .layers import Dense, Layer
 from .losses import Loss, SquaredError
@@ -44,12 +44,13 @@ class AutoAssociative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
         # The targets are the inputs, so they say nothing about noise; the bottleneck does the smoothing.
         return lambda loss: _ALPHA / rows
 
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Train on healthy rows `(n, features)`."""
-        unused = np.zeros(len(checked_rows(self, X, fitting=True)))
-        x, _, weights = self._training_rows(X, unused, sample_weight)
-        self._fit(x, x, weights, SquaredError())
-        return self
+        return super().fit(X, np.zeros(len(checked_rows(self, X, fitting=True))), sample_weight)
+
+    def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:
+        x, _, weights = self._training_rows(X, y, sample_weight)
+        return x, x, weights, SquaredError()
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
         return outputs

@@ -20,6 +20,7 @@ from .rows import balance
 
 FLOATS = [np.float64, np.float32]
 RowFunction = Callable[[np.ndarray], np.ndarray]
+Task = tuple[np.ndarray, np.ndarray, np.ndarray, Loss]
 
 
 @contextmanager
@@ -54,6 +55,20 @@ class Estimator(BaseEstimator):
         if not isinstance(self.scaling, Scaling | None):
             raise InputError(f"scaling must be a Scaling(centre, spread) or None, not {self.scaling!r}")
 
+    def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:
+        """Checked rows, numeric targets `(n, columns)`, weights, and the loss that suits them."""
+        raise NotImplementedError
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train on rows `(n, features)` and their targets.
+
+        A classifier takes labels `(n,)`, or indicators `(n, labels)` of 0 and 1. A regressor takes numbers
+        `(n,)` or `(n, outputs)`, each in any unit.
+        """
+        vars(self).pop("network_", None)  # so that a fit that fails leaves no old network under new labels
+        self._fit(*self._task(X, y, sample_weight))
+        return self
+
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> None:
         raise NotImplementedError
 
@@ -80,6 +95,9 @@ class Estimator(BaseEstimator):
         x = checked_rows(self, X)
         return self.network_.predict(x)
 
+    def _unchecked(self) -> Callable[..., np.ndarray]:
+        return self.network_.apply
+
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -89,11 +107,14 @@ class Estimator(BaseEstimator):
 
     def compiled(self, method: str = "predict") -> RowFunction:
         """`method` as a function of a finite 2-D float array, without scikit-learn's checks. `Predict` uses it."""
+        return self._row_function(method)
+
+    def _row_function(self, method: str) -> Callable[..., np.ndarray]:
         check_is_fitted(self)
         one_of("method", method, [name for name in ("predict", "predict_proba") if hasattr(self, name)])
         fitted = copy(self)  # so that a later fit does not change a running stream
-        apply, decide = fitted.network_.apply, fitted._decide
-        return apply if method == "predict_proba" else lambda rows: decide(apply(rows))
+        apply, decide = fitted._unchecked(), fitted._decide
+        return apply if method == "predict_proba" else lambda *given: decide(apply(*given))
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -101,8 +122,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     class_weight: Mapping[Any, float] | str | None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on rows `(n, features)` and labels `(n,)`, or indicators `(n, labels)` of 0 and 1."""
+    def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:
         x, labels, weights = self._training_rows(X, y, sample_weight)
         loss: Loss
         if is_multilabel(labels):
@@ -115,9 +135,9 @@ class Classifier(ClassifierMixin, Estimator):
                 check_classification_targets(labels)
             classes, codes = np.unique(labels, return_inverse=True)
             targets, loss = codes[:, None] == np.arange(len(classes)), CrossEntropy()
-        self._fit(x, targets.astype(x.dtype), balance(self.class_weight, classes, targets, weights), loss)
+        weights = balance(self.class_weight, classes, targets, weights)
         self.classes_ = classes
-        return self
+        return x, targets.astype(x.dtype), weights, loss
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities `(n, classes)` in the order of `classes_`."""
@@ -137,14 +157,12 @@ class Classifier(ClassifierMixin, Estimator):
 class Regressor(RegressorMixin, Estimator):
     """Outputs that are numbers, fitted to squared error."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train on rows `(n, features)` and targets `(n,)` or `(n, outputs)`, each in any unit."""
+    def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:
         x, values, weights = self._training_rows(X, y, sample_weight)
         with as_input_errors():
             values = check_array(values, ensure_2d=False, dtype=FLOATS, input_name="y")
-        self._fit(x, values.reshape(len(x), -1), weights, SquaredError())
         self.target_ndim_ = values.ndim
-        return self
+        return x, values.reshape(len(x), -1), weights, SquaredError()
 
     def _decide(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0] if self.target_ndim_ == 1 else outputs

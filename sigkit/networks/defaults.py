@@ -7,7 +7,7 @@ import numpy as np
 
 from .losses import Loss, SquaredError
 from .problem import Problem
-from .trainers import Adam, LevenbergMarquardt, Trainer
+from .trainers import Adam, Trainer
 
 # Chosen on simulated problems and on validation rows of public tables.
 _CLASS_PENALTY, _CURVE_PENALTY, _DROPOUT = 0.006, 0.7, 0.4
@@ -15,8 +15,8 @@ _PILOT_ROWS = 200
 
 
 def default_hidden(trainer: Trainer | None, loss: Loss) -> int:
-    """Wide, since the penalty removes spare units; but Levenberg–Marquardt pays for the square of the width."""
-    if isinstance(trainer, LevenbergMarquardt):
+    """Wide, since the penalty removes spare units; but searches and Levenberg–Marquardt pay dearly for width."""
+    if trainer is not None and trainer.needs_few_parameters:
         return 16
     return 128 if isinstance(loss, SquaredError) else 256  # dropout needs spare units
 

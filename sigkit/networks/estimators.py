@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.checks import fits_in_memory, number, one_of, whole_number
 from ..core.errors import InputError
-from ..optimize.optimizer import Seed, generator
+from ..optimize.optimizer import Optimizer, Seed, generator
 from .base import Classifier, Estimator, Regressor
 from .defaults import default_epochs, default_hidden, default_penalty, default_trainer
 from .layers import STOP, Dense, Layer, Morlet, make_plan
@@ -16,6 +16,7 @@ from .losses import Loss, SquaredError
 from .network import Network, Scaling
 from .problem import Problem
 from .rows import distinct, held_out
+from .search import as_trainer
 from .trainers import Trainer
 from .training import train
 
@@ -30,7 +31,7 @@ class NetworkEstimator(Estimator):
         hidden: int | Sequence[int] | None = None,
         *,
         activation: str = "tanh",
-        trainer: Trainer | None = None,
+        trainer: Trainer | Optimizer | None = None,
         alpha: float | None = None,
         max_epochs: int | None = None,
         early_stopping: bool = False,
@@ -51,7 +52,7 @@ class NetworkEstimator(Estimator):
         self.random_state = random_state
 
     def _default_hidden(self, inputs: int, loss: Loss) -> int | Sequence[int]:
-        return default_hidden(self.trainer, loss)
+        return default_hidden(None if self.trainer is None else as_trainer(self.trainer), loss)
 
     def _hidden_layers(self, sizes: list[int]) -> list[Layer]:
         return [Dense(units, self.activation) for units in sizes]
@@ -62,18 +63,14 @@ class NetworkEstimator(Estimator):
     def _default_trainer(self, problem: Problem) -> Trainer:
         return default_trainer(problem)
 
-    def _rows(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The columns of a `Problem`."""
-        return distinct(x, targets, weights)
-
     def _held_out(self, targets: np.ndarray, loss: Loss, rng: np.random.Generator) -> np.ndarray:
         strata = np.zeros((len(targets), 1)) if isinstance(loss, SquaredError) else targets
         return held_out(strata, self.validation_fraction, rng)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if not isinstance(self.trainer, Trainer | None):
-            raise InputError(f"trainer must be one such as Adam() or LevenbergMarquardt(), not {self.trainer!r}")
+        if self.trainer is not None:
+            as_trainer(self.trainer)
         if self.alpha is not None:
             number("alpha", self.alpha, least=0)
         if self.max_epochs is not None:
@@ -91,22 +88,28 @@ class NetworkEstimator(Estimator):
         return layers
 
     def _fit(self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss) -> None:
-        x, targets, weights = table = self._rows(x, targets, weights)
+        self._train(*distinct(x, targets, weights), loss)
+
+    def _train(
+        self, x: np.ndarray, targets: np.ndarray, weights: np.ndarray, loss: Loss, sequences: np.ndarray | None = None
+    ) -> None:
         layers = self._layers(x.shape[1], targets.shape[1] - loss.notes, loss)
         rng = generator(self.random_state)
         network = Network.start(layers, x, *self._scalings(x, targets, weights, loss), loss, rng)
-        validation = None
-        if self.early_stopping:
-            held = self._held_out(targets, loss, rng)
-            validation = Problem(network, *(column[held] for column in table))
-            x, targets, weights = (column[~held] for column in table)
-        problem = Problem(network, x, targets, weights)
+        labels = np.zeros(len(x)) if sequences is None else sequences
+
+        def problem_of(rows: np.ndarray | slice) -> Problem:
+            return Problem(network, x[rows], targets[rows], weights[rows], sequences=labels[rows])
+
+        held = self._held_out(targets, loss, rng) if self.early_stopping else None
+        kept = slice(None) if held is None else ~held
+        problem, validation = problem_of(kept), None if held is None else problem_of(held)
         # Weights count rows, but shares that sum to one must not make the table seem a single row.
-        rows = max(len(x), weights.sum())
+        rows = max(problem.rows, weights[kept].sum())
         penalty = self._default_penalty(problem, rows, rng) if self.alpha is None else None
         problem.penalise(penalty(math.inf) if penalty else (self.alpha or 0) / rows)
-        trainer = self.trainer or self._default_trainer(problem)
-        epochs = self.max_epochs or default_epochs(len(x))
+        trainer = as_trainer(self.trainer or self._default_trainer(problem))
+        epochs = self.max_epochs or default_epochs(problem.rows)
         self.network_, self.history_ = train(problem, trainer, epochs, rng, validation, self.patience, penalty)
         self.trainer_, self.alpha_, self.n_iter_ = trainer, problem.penalty * rows, len(self.history_.loss)
 
@@ -119,7 +122,7 @@ class NetworkClassifier(Classifier, NetworkEstimator):
         hidden: int | Sequence[int] | None = None,
         *,
         activation: str = "tanh",
-        trainer: Trainer | None = None,
+        trainer: Trainer | Optimizer | None = None,
         alpha: float | None = None,
         max_epochs: int | None = None,
         early_stopping: bool = False,

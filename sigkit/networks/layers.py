@@ -4,10 +4,13 @@ Kernels see a network as a `plan`, one row of integers a layer, and a `work` arr
 `(PLANES, lines, rows)`. Each input and each unit has one line, so inner loops run along the rows of a
 batch however narrow the layer is. A line of ones follows each layer's lines, which makes a bias one more weight.
 
+For `Elman` layers the rows are in time order, and `work[KEPT, 0]` is 1 where a row follows the one before, else 0.
+
 A new layer is a `Layer` subclass and a branch in `forward` that writes its values and slopes. If it has parameters
 beside its weights, as `Morlet` does, a branch in `backward` gives their gradient.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -17,7 +20,7 @@ from ..core.checks import one_of, whole_number
 from ..core.compiled import kernel
 from .elementary import cos_sin, exp
 
-IDENTITY, TANH, LOGISTIC, RELU, MORLET = range(5)
+IDENTITY, TANH, LOGISTIC, RELU, MORLET, RADIAL, ELMAN = range(7)
 _ACTIVATIONS = {"identity": IDENTITY, "tanh": TANH, "logistic": LOGISTIC, "relu": RELU}
 
 # Columns of a plan: the layer's kind, its lines of input and output, and its span of the parameter vector.
@@ -28,6 +31,7 @@ PLANES = 4
 
 _MORLET_FREQUENCY = 1.75
 _MORLET_SUPPORT = 8.5  # the envelope is below rounding error from here on
+_LN2 = math.log(2)
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,61 @@ class Morlet(Layer):
         return np.append(8 * super().shrinkage(inputs), np.full(self.units, 500.0))
 
 
+@dataclass(frozen=True)
+class Radial(Layer):
+    """Gaussian units `2 ** -(|x - centre| / spread)²`, which give a half at the distance `spread`.
+
+    The parameters are a matrix `(units, inputs + 1)` of centres, with the logarithms of the spreads last.
+
+    Example:
+        >>> Radial(12).size(inputs=8)
+        108
+    """
+
+    @property
+    def kind(self) -> int:
+        return RADIAL
+
+    def start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        centres = x[rng.choice(len(x), self.units, replace=self.units > len(x))]
+        return self.pack(centres, max(math.sqrt(x.var(axis=0).sum()), 0.1))
+
+    def shrinkage(self, inputs: int) -> np.ndarray:
+        return np.full(self.size(inputs), 0.01)  # a centre is no simpler for being near the origin
+
+    @staticmethod
+    def pack(centres: np.ndarray, spread: float) -> np.ndarray:
+        """The parameters of units at `centres` `(units, inputs)`."""
+        return np.column_stack([centres, np.full(len(centres), math.log(spread))]).ravel()
+
+
+@dataclass(frozen=True)
+class Elman(Layer):
+    """Units `h[t] = tanh(W x[t] + bias + U h[t - 1])`, whose last outputs are their context.
+
+    The parameters are `Dense`'s, then the matrix `U`, `(units, units)`.
+
+    Example:
+        >>> Elman(15).size(inputs=8)
+        360
+    """
+
+    @property
+    def kind(self) -> int:
+        return ELMAN
+
+    def size(self, inputs: int) -> int:
+        return super().size(inputs) + self.units**2
+
+    def start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        # A shrunken rotation forgets at one rate in every direction, so gradients neither die at once nor grow.
+        rotation = np.linalg.qr(rng.normal(size=(self.units, self.units)))[0]
+        return np.append(_through_rows(x, self.units, rng) / 4, 0.6 * rotation)
+
+    def shrinkage(self, inputs: int) -> np.ndarray:
+        return np.append(super().shrinkage(inputs), np.ones(self.units**2))
+
+
 def _through_rows(x: np.ndarray, units: int, rng: np.random.Generator) -> np.ndarray:
     """Random weights, each unit with the bias that makes its sum zero at one of the rows."""
     inputs = x.shape[1]
@@ -142,10 +201,15 @@ def make_work(plan: np.ndarray, rows: int, dtype: np.dtype) -> np.ndarray:
 
 
 @kernel
+def _tanh(x: float) -> float:
+    return 1 - 2 / (1 + exp(2.0 * x))
+
+
+@kernel
 def _activate(kind: int, value: np.ndarray, slope: np.ndarray) -> None:
     if kind == TANH:
         for i in range(len(value)):
-            y = 1 - 2 / (1 + exp(2.0 * value[i]))
+            y = _tanh(1.0 * value[i])
             value[i], slope[i] = y, 1 - y * y
     elif kind == LOGISTIC:
         for i in range(len(value)):
@@ -179,6 +243,74 @@ def _by_log_scales(delta: np.ndarray, sums: np.ndarray, gradient: np.ndarray) ->
 
 
 @kernel
+def _radial(own: np.ndarray, x: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
+    """`value = exp(-power)`. The slopes are by the powers."""
+    inputs = len(x) - 1
+    for unit in range(len(own)):
+        narrowness = _LN2 * exp(-2.0 * own[unit, inputs])
+        for row in range(x.shape[1]):
+            value[unit, row] = 0
+        for k in range(inputs):
+            centre = own[unit, k]
+            for row in range(x.shape[1]):
+                value[unit, row] += narrowness * (x[k, row] - centre) * (x[k, row] - centre)
+        for row in range(x.shape[1]):
+            y = exp(-1.0 * value[unit, row])
+            value[unit, row], slope[unit, row] = y, -y
+
+
+@kernel
+def _by_centres(own: np.ndarray, x: np.ndarray, delta: np.ndarray, by_own: np.ndarray, by_x: np.ndarray) -> None:
+    inputs = len(x) - 1
+    for k in range(inputs):
+        for row in range(x.shape[1]):
+            by_x[k, row] = 0
+    for unit in range(len(own)):
+        narrowness, by_log_spread = 2 * _LN2 * exp(-2.0 * own[unit, inputs]), 0.0
+        for k in range(inputs):
+            centre, by_centre = own[unit, k], 0.0
+            for row in range(x.shape[1]):
+                pull = narrowness * delta[unit, row] * (x[k, row] - centre)
+                by_x[k, row] += pull
+                by_centre -= pull
+                by_log_spread -= pull * (x[k, row] - centre)
+            by_own[unit, k] = by_centre
+        by_own[unit, inputs] = by_log_spread
+
+
+@kernel
+def _recur(
+    feedback: np.ndarray, follows: np.ndarray, value: np.ndarray, slope: np.ndarray, context: np.ndarray
+) -> None:
+    """From the inputs' weighted sums in `value`. `context` is `(rows, units)`; its first row holds the last outputs."""
+    rows, units = context.shape
+    for row in range(rows):
+        for k in range(units):
+            context[row, k] = follows[row] * (value[k, row - 1] if row else context[0, k])
+        for unit in range(units):
+            total = 1.0 * value[unit, row]
+            for k in range(units):
+                total += feedback[unit, k] * context[row, k]
+            y = _tanh(total)
+            value[unit, row], slope[unit, row] = y, 1 - y * y
+
+
+@kernel
+def _through_time(feedback: np.ndarray, follows: np.ndarray, delta: np.ndarray, slope: np.ndarray) -> None:
+    """Add to each row's derivatives by the outputs what the later rows owe them."""
+    units, rows = delta.shape
+    owed = np.zeros(units)
+    for row in range(rows - 1, 0, -1):
+        for unit in range(units):
+            share = follows[row] * delta[unit, row] * slope[unit, row]
+            for k in range(units):
+                owed[k] += share * feedback[unit, k]
+        for k in range(units):
+            delta[k, row - 1] += owed[k]
+            owed[k] = 0
+
+
+@kernel
 def _multiply(values: np.ndarray, factors: np.ndarray) -> None:
     for i in range(len(values)):
         values[i] *= factors[i]
@@ -193,14 +325,24 @@ def forward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray, mask: np
     for layer in range(len(plan)):
         kind, source, first, last = plan[layer, KIND], plan[layer, SOURCE], plan[layer, FIRST], plan[layer, LAST]
         own = parameters[plan[layer, START] : plan[layer, STOP]]
-        count = (last - first) * (first - source)
-        value, slope = work[VALUE, first:last], work[SLOPE, first:last]
-        np.dot(own[:count].reshape(last - first, first - source), work[VALUE, source:first], value)
+        units, rows = last - first, work.shape[2]
+        count = units * (first - source)
+        matrix, x = own[:count].reshape(units, first - source), work[VALUE, source:first]
+        value, slope, kept = work[VALUE, first:last], work[SLOPE, first:last], work[KEPT, first:last]
+        if kind == ELMAN:  # the batch before has left its last outputs here
+            for k in range(units):
+                kept.ravel()[k] = value[k, rows - 1]
+        if kind == RADIAL:
+            _radial(matrix, x, value, slope)
+        else:
+            np.dot(matrix, x, value)
         if kind == MORLET:
-            _morlet(own[count:], value, slope, work[KEPT, first:last])
+            _morlet(own[count:], value, slope, kept)
+        elif kind == ELMAN:
+            _recur(own[count:].reshape(units, units), work[KEPT, 0], value, slope, kept.reshape(rows, units))
         else:
             _activate(kind, value.ravel(), slope.ravel())
-        if len(mask) and kind != IDENTITY and layer < len(plan) - 1:
+        if len(mask) and kind != IDENTITY and kind != ELMAN and layer < len(plan) - 1:
             factors = mask[first * work.shape[2] :]
             _multiply(value.ravel(), factors)
             _multiply(slope.ravel(), factors)
@@ -213,12 +355,21 @@ def backward(plan: np.ndarray, parameters: np.ndarray, work: np.ndarray, gradien
         kind, source, first, last = plan[layer, KIND], plan[layer, SOURCE], plan[layer, FIRST], plan[layer, LAST]
         own = parameters[plan[layer, START] : plan[layer, STOP]]
         by_own = gradient[plan[layer, START] : plan[layer, STOP]]
-        count, shape = (last - first) * (first - source), (last - first, first - source)
-        delta = work[DELTA, first:last]
+        units = last - first
+        count, shape = units * (first - source), (units, first - source)
+        matrix, by_matrix, x = own[:count].reshape(shape), by_own[:count].reshape(shape), work[VALUE, source:first]
+        delta, slope, kept = work[DELTA, first:last], work[SLOPE, first:last], work[KEPT, first:last]
+        if kind == ELMAN:
+            _through_time(own[count:].reshape(units, units), work[KEPT, 0], delta, slope)
         if kind != IDENTITY:
-            _multiply(delta.ravel(), work[SLOPE, first:last].ravel())
+            _multiply(delta.ravel(), slope.ravel())
         if kind == MORLET:
-            _by_log_scales(delta, work[KEPT, first:last], by_own[count:])
-        np.dot(delta, work[VALUE, source:first].T, by_own[:count].reshape(shape))
-        if layer > 0:
-            np.dot(own[:count].reshape(shape).T, delta, work[DELTA, source:first])
+            _by_log_scales(delta, kept, by_own[count:])
+        elif kind == ELMAN:
+            np.dot(delta, kept.reshape(work.shape[2], units), by_own[count:].reshape(units, units))
+        if kind == RADIAL:
+            _by_centres(matrix, x, delta, by_matrix, work[DELTA, source:first])
+        else:
+            np.dot(delta, x.T, by_matrix)
+            if layer > 0:
+                np.dot(matrix.T, delta, work[DELTA, source:first])

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.compiled import kernel
 from .elementary import exp
 
-SQUARED, SOFTMAX, BERNOULLI = range(3)
+SQUARED, SOFTMAX, BERNOULLI, HAZARD, COX = range(5)
 _LEAST_PROBABILITY = 1e-30
 
 
@@ -28,6 +28,10 @@ class Loss(ABC):
     @abstractmethod
     def curvature_root(self, predicted: np.ndarray) -> np.ndarray:
         """For each row a matrix `R` such that `RᵀR` is the loss's Hessian by the outputs, for Levenberg–Marquardt."""
+
+    def order(self, targets: np.ndarray) -> np.ndarray | None:
+        """For a loss that joins rows, the order in which it must see them all at once."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,34 @@ class BinaryCrossEntropy(Loss):
         return np.sqrt(predicted * (1 - predicted))[:, :, None] * np.eye(predicted.shape[1])
 
 
+@dataclass(frozen=True)
+class CensoredCrossEntropy(BinaryCrossEntropy):
+    """For hazards: an output's target is 1 for failing in its interval, 0 for surviving it, and -1 if not at risk."""
+
+    kind = HAZARD
+
+
+@dataclass(frozen=True)
+class PartialLikelihood(Loss):
+    """Cox's, with Breslow's rule for ties. The one output is a log relative hazard.
+
+    A row's targets are its event (1, or 0 if censored) and its time's rank. Its cost depends on all who outlast it.
+    """
+
+    kind, notes = COX, 1
+
+    def order(self, targets: np.ndarray) -> np.ndarray:
+        return np.argsort(-targets[:, 1], kind="stable")
+
+    def curvature_root(self, predicted: np.ndarray) -> np.ndarray:
+        return np.ones((len(predicted), 1, 1))  # the diagonal is a row's expected events, on average at most one
+
+
 @kernel
 def link(kind: int, value: np.ndarray, spare: np.ndarray) -> None:
     """Turn outputs `(outputs, rows)` into predictions in place. `spare` is a line to work in."""
     outputs, rows = value.shape
-    if kind == BERNOULLI:
+    if kind in (BERNOULLI, HAZARD):
         for k in range(outputs):
             for row in range(rows):
                 value[k, row] = 1 / (1 + exp(-1.0 * value[k, row]))
@@ -84,8 +111,32 @@ def link(kind: int, value: np.ndarray, spare: np.ndarray) -> None:
 
 
 @kernel
+def _cox(risk: np.ndarray, events: np.ndarray, times: np.ndarray, weights: np.ndarray, delta: np.ndarray) -> float:
+    """Rows come latest first, so those at risk at a time are all the rows up to the last with that time."""
+    rows, top = len(risk), risk[0]
+    for row in range(rows):
+        top = max(top, risk[row])
+    total = at_risk = failed = 0.0
+    for row in range(rows):
+        at_risk += weights[row] * exp(1.0 * (risk[row] - top))
+        failed += weights[row] * events[row]
+        total -= weights[row] * events[row] * (risk[row] - top)
+        delta[row] = 0
+        if failed > 0 and (row == rows - 1 or times[row + 1] != times[row]):
+            total += failed * math.log(rows * at_risk)
+            delta[row], failed = failed / at_risk, 0.0  # this time's step in the baseline hazard
+    hazard = 0.0
+    for row in range(rows - 1, -1, -1):
+        hazard += delta[row]
+        delta[row] = weights[row] * (hazard * exp(1.0 * (risk[row] - top)) - events[row])
+    return total
+
+
+@kernel
 def measure(kind: int, predicted: np.ndarray, targets: np.ndarray, weights: np.ndarray, delta: np.ndarray) -> float:
     """The weighted sum of a batch's losses. Its derivative by the outputs, before the link, goes to `delta`."""
+    if kind == COX:
+        return _cox(predicted[0], targets[0], targets[1], weights, delta[0])
     total = 0.0
     for k in range(len(predicted)):
         for row in range(len(weights)):
@@ -96,8 +147,11 @@ def measure(kind: int, predicted: np.ndarray, targets: np.ndarray, weights: np.n
         else:
             for row in range(len(weights)):
                 p, target = predicted[k, row], targets[k, row]
+                if kind == HAZARD and target < 0:
+                    delta[k, row] = 0
+                    continue
                 if target > 0:
                     total -= weights[row] * target * math.log(p + _LEAST_PROBABILITY)
-                if kind == BERNOULLI and target < 1:
+                if kind != SOFTMAX and target < 1:
                     total -= weights[row] * (1 - target) * math.log(max(1.0 - p, _LEAST_PROBABILITY))
     return total

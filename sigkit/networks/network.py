@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
-from .layers import DELTA, FIRST, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
+from .layers import DELTA, ELMAN, FIRST, KEPT, KIND, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
 from .losses import Loss, SquaredError, link
 
 TILE = 120  # rows worked on at once: few enough for the cache, and no power of two, whose lines would collide in it
@@ -145,6 +145,15 @@ class Network:
     def plan(self) -> np.ndarray:
         return make_plan(self.layers, len(self.inputs.centre))
 
+    @cached_property
+    def recurrent(self) -> bool:
+        """Whether a row's outputs depend on the rows before it."""
+        return ELMAN in self.plan[:, KIND]
+
+    def rest(self) -> np.ndarray:
+        """The context before a sequence's first row, for `apply` to carry on from."""
+        return np.zeros(self.plan[-1, LAST] if self.recurrent else 0)
+
     def head(self, count: int) -> "Network":
         """The first `count` layers alone, to see what their units make of the inputs."""
         layers = self.layers[:count]
@@ -152,19 +161,23 @@ class Network:
         return Network(layers, parameters, self.inputs, Scaling.none(layers[-1].units))
 
     def predict(self, x: ArrayLike) -> np.ndarray:
-        """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units."""
+        """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units.
+
+        A recurrent network takes the rows as one sequence.
+        """
         rows = _floats(x)
         if rows.ndim != 2:
             raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
         require_finite(rows)
-        step = rows_per_call(len(self.parameters))
-        return np.concatenate([self.apply(rows[at : at + step]) for at in range(0, max(len(rows), 1), step)])
+        step, context = rows_per_call(len(self.parameters)), self.rest()
+        return np.concatenate([self.apply(rows[at : at + step], context) for at in range(0, max(len(rows), 1), step)])
 
-    def apply(self, x: np.ndarray) -> np.ndarray:
-        """`predict` for a 2-D float array that is known to be finite."""
-        outputs = self.outputs
+    def apply(self, x: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
+        """`predict` for a 2-D float array that is known to be finite. A `context` from `rest` is updated in place."""
+        outputs, scaled = self.outputs, self.inputs.apply(x)
+        context = self.rest() if context is None else context
         y = np.empty((len(x), len(outputs.centre)))
-        _predict(self.plan, self.parameters, self.loss.kind, outputs.centre, outputs.spread, self.inputs.apply(x), y)
+        _predict(self.plan, self.parameters, self.loss.kind, outputs.centre, outputs.spread, context, scaled, y)
         return y.astype(np.float32) if x.dtype == np.float32 else y
 
 
@@ -196,15 +209,19 @@ def _predict(
     loss: int,
     offset: np.ndarray,
     spread: np.ndarray,
+    context: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
 ) -> None:
     first, last = plan[-1, FIRST], plan[-1, LAST]
     width = max(1, min(TILE, len(x)))
     work = np.empty((PLANES, last, width), parameters.dtype)  # its own, so that threads can share a network
-    for line in range(first):
-        for row in range(width):
-            work[VALUE, line, row] = 1
+    for line in range(min(len(context), last)):
+        work[VALUE, line, width - 1] = context[line]
+    for row in range(width):
+        work[KEPT, 0, row] = 1
+        for layer in range(len(plan)):
+            work[VALUE, plan[layer, FIRST] - 1, row] = 1
     value = work[VALUE, first:last]
     for at in range(0, len(x), width):
         rows, results = x[at : at + width], y[at : at + width]
@@ -213,6 +230,8 @@ def _predict(
                 work[VALUE, k, row] = rows[row, k]
         forward(plan, parameters, work, parameters[:0])
         link(loss, value, work[DELTA, 0])
+        for line in range(min(len(context), last)):
+            context[line] = work[VALUE, line, len(rows) - 1]
         for row in range(len(rows)):
             for k in range(len(offset)):
                 results[row, k] = offset[k] + spread[k] * value[k, row]

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.checks import fits_in_memory
 from ..core.compiled import kernel
 from ..core.errors import ShapeError
-from .layers import DELTA, FIRST, LAST, PLANES, VALUE, backward, forward, make_work
+from .layers import DELTA, FIRST, KEPT, LAST, PLANES, VALUE, backward, forward, make_work
 from .losses import link, measure
 from .network import TILE, Network, Scaling, rows_per_call
 
@@ -30,6 +30,7 @@ class Problem:
         targets: `(rows, outputs)`, in their own units.
         weights: One for each row; only their ratios matter.
         penalty: The strength of the weight penalty.
+        sequences: For a recurrent network, a label for each row. Its context starts afresh where the label changes.
 
     Example:
         >>> from sigkit.networks import Dense
@@ -45,27 +46,32 @@ class Problem:
         targets: np.ndarray,
         weights: np.ndarray | None = None,
         penalty: float = 0.0,
+        sequences: np.ndarray | None = None,
     ) -> None:
         weights = np.ones(len(x)) if weights is None else weights
+        sequences = np.zeros(len(x)) if sequences is None else sequences
         self.rows, self.size, self.outputs = len(x), len(network.parameters), network.layers[-1].units
         widths = [len(network.inputs.centre), *(layer.units for layer in network.layers)]
-        shapes = (self.rows, widths[0]), (self.rows, self.outputs), (self.rows,)
-        if not self.rows or (x.shape, targets.shape, weights.shape) != shapes:
-            raise ShapeError(f"rows, targets and weights must be non-empty, of the shapes {shapes}")
+        shapes = (self.rows, widths[0]), (self.rows, self.outputs + network.loss.notes), (self.rows,), (self.rows,)
+        if not self.rows or (x.shape, targets.shape, weights.shape, sequences.shape) != shapes:
+            raise ShapeError(f"rows, targets, weights and sequences must be non-empty, of the shapes {shapes}")
         self.network, self.dtype = network, network.parameters.dtype
         self.x = network.inputs.apply(x).astype(self.dtype, copy=False)
-        self.targets = network.outputs.apply(targets).astype(self.dtype, copy=False)
+        scaled = network.outputs.apply(targets[:, : self.outputs])
+        self.targets = np.ascontiguousarray(np.hstack([scaled, targets[:, self.outputs :]]), self.dtype)
+        self._follows = np.append(False, sequences[1:] == sequences[:-1])
         self.weights = (weights / weights.mean()).astype(self.dtype)
         shares = [layer.shrinkage(inputs) for layer, inputs in zip(network.layers, widths, strict=False)]
-        self._shrinkage = np.concatenate(shares).astype(self.dtype)
+        self.shrinkage = np.concatenate(shares).astype(self.dtype)
         self.penalise(penalty)
-        self._in_order = np.arange(self.rows)
+        order = network.loss.order(targets)
+        self._joined, self._in_order = order is not None, np.arange(self.rows) if order is None else order
         self._work: dict[int, tuple[np.ndarray, ...]] = {}
 
     def penalise(self, penalty: float) -> None:
         """Set the strength of the weight penalty. It may change between epochs."""
         self.penalty = float(penalty)
-        self.decay = self.penalty * self._shrinkage
+        self.decay = self.penalty * self.shrinkage
 
     def weight_cost(self, parameters: np.ndarray) -> float:
         """The penalty's part in the objective."""
@@ -78,8 +84,21 @@ class Problem:
     def gradient(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
         """The objective and its gradient."""
         total = np.zeros((1, self.size), self.dtype)
-        value = self.sweep(parameters, ACCUMULATE, total)
-        return value, total[0] * (min(TILE, self.rows) / self.rows) + self.decay * parameters
+        batch = self._batch(self.rows if self.network.recurrent else TILE)  # a batch's edge would cut time off
+        value = self.sweep(parameters, ACCUMULATE, total, batch=batch)
+        return value, total[0] * (batch / self.rows) + self.decay * parameters
+
+    def shuffle(self, rng: np.random.Generator) -> np.ndarray:
+        """An order for `sweep`: random, but for what the loss or a recurrent layer needs to see in turn."""
+        if self._joined:
+            return self._in_order
+        if self.network.recurrent:
+            sequence = np.cumsum(~self._follows) - 1
+            return np.argsort(rng.permutation(sequence[-1] + 1)[sequence], kind="stable")
+        return rng.permutation(self.rows)
+
+    def _batch(self, wanted: int) -> int:
+        return self.rows if self._joined else min(wanted, self.rows)
 
     def sweep(
         self,
@@ -94,31 +113,34 @@ class Problem:
         """Pass over the rows in `order`, applying `rule` after each batch, and return the objective met on the way.
 
         `state` holds the rule's vectors, `(count, size)`, and `settings` its numbers. `masks` come from `dropout`.
+        A recurrent layer's context passes from batch to batch, and its gradient goes back to the batch's start.
         """
         if parameters.shape != (self.size,):
             raise ShapeError(f"this network takes {self.size} parameters, not {parameters.shape}")
         parameters = np.ascontiguousarray(parameters, self.dtype)
         order = self._in_order if order is None else order
         settings = np.empty(0) if settings is None else settings
-        batch = min(batch, self.rows)
+        batch = self._batch(batch)
         masks = parameters[:0] if masks is None else masks
-        fixed = self.network.plan, self.network.loss.kind, self.x, self.targets, self.weights, self.decay
+        fixed = self.network.plan, self.network.loss.kind, self.x, self.targets, self.weights, self._follows
+        changing = self.decay, settings, state, masks, *self._room(batch)
         total, step = 0.0, rows_per_call(self.size, batch)
         for at in range(0, self.rows, step):
-            total += _sweep(*fixed, order[at : at + step], parameters, rule, settings, state, masks, *self._room(batch))
+            total += _sweep(*fixed, order[at : at + step], parameters, rule, *changing)
         return total / self.rows + self.weight_cost(parameters)
 
     def dropout(self, share: float, batch: int, rng: np.random.Generator) -> np.ndarray | None:
         """Masks for `sweep` that silence about `share` of the hidden units in each row."""
         if not share:
             return None
-        kept = rng.random(_MASKS + self._room(min(batch, self.rows))[0][VALUE].size) >= share
+        kept = rng.random(_MASKS + self._room(self._batch(batch))[0][VALUE].size) >= share
         return (kept / kept.mean()).astype(self.dtype)
 
     def jacobians(self, parameters: np.ndarray) -> Iterator[np.ndarray]:
         """Slabs `(rows * outputs, size)` of `J`, such that `JᵀJ` is the Gauss–Newton Hessian of the mean loss.
 
         For squared error, `J` is the derivative of the scaled outputs, times the root of each row's share.
+        A recurrent layer's context counts as an input here.
         """
         network = self.network
         unscaled = Scaling.none(self.x.shape[1]), Scaling.none(self.outputs)
@@ -128,8 +150,17 @@ class Problem:
             x, shares = self.x[at : at + step], self.weights[at : at + step] / self.rows
             seeds = network.loss.curvature_root(bare.apply(x)) * np.sqrt(shares)[:, None, None]
             slab = np.empty((len(x), self.outputs, self.size), self.dtype)
-            _jacobian(network.plan, bare.parameters, x, np.ascontiguousarray(seeds, self.dtype), self._room(1)[0], slab)
+            seeds, follows = np.ascontiguousarray(seeds, self.dtype), self._follows[at : at + step]
+            _jacobian(network.plan, bare.parameters, x, follows, seeds, self._room(1)[0], slab)
             yield slab.reshape(-1, self.size)
+
+    def curvature(self, parameters: np.ndarray) -> np.ndarray:
+        """The Gauss–Newton Hessian of the mean loss, without the penalty, in float64."""
+        total = np.zeros((self.size, self.size))
+        for slab in self.jacobians(parameters):
+            slab = slab.astype(np.float64, copy=False)
+            total += slab.T @ slab
+        return total
 
     def _room(self, batch: int) -> tuple[np.ndarray, ...]:
         """The work array, a batch's targets and weights, and its gradient."""
@@ -187,10 +218,11 @@ def _sweep(
     x: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    decay: np.ndarray,
+    follows: np.ndarray,
     order: np.ndarray,
     parameters: np.ndarray,
     rule: int,
+    decay: np.ndarray,
     settings: np.ndarray,
     state: np.ndarray,
     masks: np.ndarray,
@@ -206,13 +238,13 @@ def _sweep(
         count = min(batch, len(order) - at)
         for row in range(count):
             pick = np.uint64(order[at + row])
-            shares[row] = weights[pick] / batch
+            shares[row], work[KEPT, 0, row] = weights[pick] / batch, follows[pick]
             for k in range(x.shape[1]):
                 work[VALUE, k, row] = x[pick, k]
             for k in range(targets.shape[1]):
                 wanted[k, row] = targets[pick, k]
         for row in range(count, batch):  # a short last batch keeps earlier rows, at no weight
-            shares[row] = 0
+            shares[row] = work[KEPT, 0, row] = 0
         forward(plan, parameters, work, masks[order[at] * _STRIDE % _MASKS :])
         link(loss, value, spare)
         total += batch * measure(loss, value, wanted, shares, delta)
@@ -224,13 +256,20 @@ def _sweep(
 
 @kernel
 def _jacobian(
-    plan: np.ndarray, parameters: np.ndarray, x: np.ndarray, seeds: np.ndarray, work: np.ndarray, slab: np.ndarray
+    plan: np.ndarray,
+    parameters: np.ndarray,
+    x: np.ndarray,
+    follows: np.ndarray,
+    seeds: np.ndarray,
+    work: np.ndarray,
+    slab: np.ndarray,
 ) -> None:
     """A row of the Jacobian is the gradient of a batch of one row, seeded with one combination of outputs."""
     first = plan[-1, FIRST]
     for row in range(len(x)):
         for k in range(x.shape[1]):
             work[VALUE, k, 0] = x[row, k]
+        work[KEPT, 0, 0] = follows[row]
         forward(plan, parameters, work, parameters[:0])
         for output in range(seeds.shape[1]):
             for k in range(seeds.shape[2]):

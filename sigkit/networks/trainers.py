@@ -8,11 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.checks import number, whole_number
-from ..core.errors import InputError
 from .problem import ADAM, MOMENTUM, Problem
 
-_MOST_PARAMETERS = 3000  # of Levenberg–Marquardt: one factorisation, which Ctrl-C cannot stop, stays under a second
-_MOST_PRODUCTS = 1e12  # in one of its epochs
+_HIGHEST_RATE = 1e4  # a weight without a gradient would otherwise raise its own for ever
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,24 @@ class Trainer(ABC):
     @abstractmethod
     def epochs(self, problem: Problem, parameters: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[float]:
         """Improve `parameters` in place, yielding the objective after each of at most `count` epochs."""
+
+    @property
+    def needs_few_parameters(self) -> bool:
+        """Whether it suits only small networks, so that the default network should be one."""
+        return False
+
+    @property
+    def sets_penalty(self) -> bool:
+        """Whether it chooses the weight penalty itself."""
+        return False
+
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that is too big for it."""
+        return
+
+    def preamble(self, count: int) -> int:
+        """How many of `count` epochs only look for a start, so that early stopping should wait."""
+        return 0
 
 
 @dataclass(frozen=True)
@@ -47,7 +63,7 @@ class Momentum(Trainer):
     def epochs(self, problem: Problem, parameters: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[float]:
         change, settings = np.zeros((1, problem.size), problem.dtype), np.array([self.rate, self.momentum], float)
         for _ in range(count):
-            order = rng.permutation(problem.rows)
+            order = problem.shuffle(rng)
             yield problem.sweep(parameters, MOMENTUM, change, settings, order, self.batch or problem.rows)
 
 
@@ -89,64 +105,92 @@ class Adam(Trainer):
         for epoch in range(count):
             if self.anneal:
                 settings[0] = self.rate * (1 + math.cos(math.pi * epoch / count)) / 2
-            order = rng.permutation(problem.rows)
+            order = problem.shuffle(rng)
             yield problem.sweep(parameters, ADAM, moments, settings, order, batch, masks)
 
 
 @dataclass(frozen=True)
-class LevenbergMarquardt(Trainer):
-    """Damped Gauss–Newton steps, `(JᵀJ + damping I) Δw = -∇E`, one an epoch. It ends when no step helps.
+class _SteeredRate(Trainer):
+    """Full-batch back-propagation with momentum, whose rate follows the objective.
 
-    It needs few epochs, and each costs `rows × outputs × parameters²`. It refuses more than 3,000
-    parameters, or more than 10¹² such products.
-
-    Args:
-        damping: Its value at the start.
-        decrease: The factor on the damping after a step that lowered the objective.
-        increase: The factor after one that did not.
+    A rise drops the momentum, and one of more than 4 % is taken back.
     """
 
-    damping: float = 0.01
-    decrease: float = 0.1
-    increase: float = 10.0
+    rate: float = 0.05
+    momentum: float = 0.9
 
     def __post_init__(self) -> None:
-        number("damping", self.damping, above=0)
-        number("decrease", self.decrease, above=0, below=1)
-        number("increase", self.increase, above=1)
+        number("rate", self.rate, above=0)
+        number("momentum", self.momentum, least=0, below=1)
+
+    @abstractmethod
+    def _steer(self, rate: np.ndarray, fall: float, agreement: np.ndarray | None) -> np.ndarray:
+        """The next rates. `agreement` is the product of the last two gradients, or None after a step taken back."""
 
     def epochs(self, problem: Problem, parameters: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[float]:
-        if problem.size > _MOST_PARAMETERS or problem.rows * problem.outputs * problem.size**2 > _MOST_PRODUCTS:
-            raise InputError(
-                f"{problem.size:,} parameters on {problem.rows:,} rows are too many for Levenberg–Marquardt; "
-                "use fewer hidden units, or the default trainer"
-            )
-        damping = self.damping
+        rate, change, penalty = np.full(problem.size, float(self.rate)), np.zeros(problem.size), math.nan
         for _ in range(count):
-            before, gradient = problem.gradient(parameters)
-            curvature = np.diag(problem.decay.astype(np.float64))
-            for slab in problem.jacobians(parameters):
-                slab = slab.astype(np.float64, copy=False)
-                curvature += slab.T @ slab
-            while not (after := problem.value(trial := parameters - _solve(curvature, damping, gradient))) < before:
-                damping *= self.increase
-                if damping > 1e10:
-                    yield before
-                    return
-            parameters[:] = trial
-            damping = max(damping * self.decrease, 1e-12)
-            yield after
-            if before - after < 1e-9 * before:
-                return
+            if problem.penalty != penalty:
+                penalty, (value, gradient) = problem.penalty, problem.gradient(parameters)
+            change = self.momentum * change - rate * gradient
+            after, slope = problem.gradient(parameters + change)
+            if after <= value + 0.04 * abs(value):
+                parameters += change
+                change *= after < value  # momentum that has turned uphill would go on shrinking the rate
+                rate, value, gradient = self._steer(rate, value - after, gradient * slope), after, slope
+            else:
+                rate, change = self._steer(rate, value - after, None), np.zeros(problem.size)
+            yield value
 
 
-def _solve(curvature: np.ndarray, damping: float, gradient: np.ndarray) -> np.ndarray:
-    """The damped step, or none where rounding has left the matrix indefinite."""
-    from scipy.linalg import cho_factor, cho_solve
+@dataclass(frozen=True)
+class VariableRate(_SteeredRate):
+    """Full-batch back-propagation whose rate grows when the error falls, and shrinks when it rises.
 
-    damped = curvature.copy()
-    damped.flat[:: len(damped) + 1] += damping
-    try:
-        return cho_solve(cho_factor(damped.T, overwrite_a=True, check_finite=False), gradient, check_finite=False)
-    except np.linalg.LinAlgError:
-        return np.zeros_like(gradient)
+    A step that raises the error by more than 4 % is taken back.
+
+    Args:
+        rate: The learning rate at the start.
+        momentum: From 0 to below 1.
+        grow: The factor on the rate after a fall.
+        shrink: The factor after a rise.
+        each: Give each weight its own rate, which grows while its gradient keeps its sign.
+    """
+
+    grow: float = 1.05
+    shrink: float = 0.7
+    each: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("grow", self.grow, least=1)
+        number("shrink", self.shrink, above=0, below=1)
+
+    def _steer(self, rate: np.ndarray, fall: float, agreement: np.ndarray | None) -> np.ndarray:
+        better = agreement >= 0 if self.each and agreement is not None else fall > 0
+        return np.minimum(rate * np.where(better, self.grow, self.shrink), _HIGHEST_RATE)
+
+
+@dataclass(frozen=True)
+class LogarithmicRate(_SteeredRate):
+    """Full-batch back-propagation whose rate changes by `gain log10(1 + |ΔE|)`: up when the error fell, else down.
+
+    The rate at most halves in one epoch, so it stays positive. A step that raises the error by
+    more than 4 % is taken back, and halves it.
+
+    Args:
+        rate: The learning rate at the start.
+        momentum: From 0 to below 1.
+        gain: The size of the changes, for `E` the mean loss over scaled rows.
+    """
+
+    gain: float = 5.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        number("gain", self.gain, least=0)
+
+    def _steer(self, rate: np.ndarray, fall: float, agreement: np.ndarray | None) -> np.ndarray:
+        if agreement is None:
+            return rate / 2
+        return np.maximum(rate + math.copysign(self.gain * math.log10(1 + abs(fall)), fall), rate / 2)

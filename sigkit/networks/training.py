@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.errors import DivergenceError
+from ..optimize import Optimizer
 from .network import Network
 from .problem import Problem
+from .search import as_trainer
 from .trainers import Trainer
 
 _BLOWN_UP = 1e6  # scaled targets start with an objective near one
@@ -31,7 +33,7 @@ class History:
 
 def train(
     problem: Problem,
-    trainer: Trainer,
+    trainer: Trainer | Optimizer,
     max_epochs: int,
     rng: np.random.Generator,
     validation: Problem | None = None,
@@ -43,15 +45,17 @@ def train(
     With a `validation` problem, stop once its objective has not fallen for `patience` epochs, and keep the best epoch.
     `penalty` sets the weight penalty for the next epoch from the mean loss in the last.
     """
+    trainer = as_trainer(trainer)
+    trainer.check(problem)
     kept = parameters = problem.network.parameters.copy()
     losses: list[float] = []
     held_out: list[float] = []
     best = 0
     for epoch, loss in enumerate(trainer.epochs(problem, parameters, max_epochs, rng)):
         losses.append(loss)
-        if not math.isfinite(loss) or loss > _BLOWN_UP * (1 + (losses[0] if epoch else 0)):
+        if not math.isfinite(loss) or loss > _BLOWN_UP * (1 + (abs(losses[0]) if epoch else 0)):
             raise DivergenceError(f"training with {trainer} diverged in epoch {epoch + 1}; lower its rate")
-        if penalty is not None:
+        if penalty is not None and not trainer.sets_penalty:
             problem.penalise(penalty(loss - problem.weight_cost(parameters)))
         if validation is None:
             best = epoch
@@ -59,6 +63,6 @@ def train(
         held_out.append(validation.value(parameters))
         if held_out[-1] <= held_out[best]:
             best, kept = epoch, parameters.copy()
-        elif epoch - best >= patience:
+        elif epoch - max(best, trainer.preamble(max_epochs)) >= patience:
             break
     return replace(problem.network, parameters=kept), History(np.array(losses), np.array(held_out), best)

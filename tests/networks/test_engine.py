@@ -3,17 +3,24 @@ import pytest
 
 from sigkit import DivergenceError, InputError
 from sigkit.networks import (
+    LBFGS,
     Adam,
     BinaryCrossEntropy,
+    CensoredCrossEntropy,
     CrossEntropy,
     Dense,
+    Elman,
     LevenbergMarquardt,
+    LogarithmicRate,
     Momentum,
     Morlet,
     Network,
+    PartialLikelihood,
     Problem,
+    Radial,
     Scaling,
     SquaredError,
+    VariableRate,
     train,
 )
 from sigkit.networks.elementary import cos_sin, exp
@@ -26,7 +33,9 @@ HIDDEN = [
     (Morlet(4),),
     (Morlet(4), Dense(3)),
     (Dense(3), Morlet(2)),
+    (Dense(3), Radial(4)),
 ]
+RECURRENT = [(Elman(4),), (Dense(3), Elman(2), Elman(3))]
 LOSSES = [SquaredError(), CrossEntropy(), BinaryCrossEntropy()]
 
 
@@ -35,7 +44,7 @@ def make_problem(rng, hidden, loss, rows=130, penalty=0.01):
     layers = (*hidden, Dense(3, "identity"))
     size = len(Network.start(layers, x, Scaling.none(5), Scaling.none(3), loss, rng).parameters)
     network = Network(layers, rng.normal(0, 0.5, size), Scaling.none(5), Scaling.none(3), loss)
-    return Problem(network, x, targets, rng.uniform(0.5, 2, rows), penalty), network.parameters
+    return Problem(network, x, targets, rng.uniform(0.5, 2, rows), penalty, np.arange(rows) // 50), network.parameters
 
 
 def differences(function, at, step=1e-6):
@@ -60,10 +69,37 @@ def test_forward_pass_is_the_documented_formula(rng, rows):
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
-@pytest.mark.parametrize("hidden", HIDDEN, ids=repr)
+@pytest.mark.parametrize("hidden", HIDDEN + RECURRENT, ids=repr)
 def test_gradient_matches_finite_differences(rng, hidden, loss):
     problem, at = make_problem(rng, hidden, loss)
     np.testing.assert_allclose(problem.gradient(at)[1], differences(problem.value, at), atol=1e-7)
+
+
+@pytest.mark.parametrize("loss", [PartialLikelihood(), CensoredCrossEntropy()], ids=repr)
+def test_gradient_of_a_censored_loss_matches_finite_differences(rng, loss):
+    x, outputs = rng.normal(size=(150, 2)), 2 - loss.notes
+    targets = np.c_[rng.integers(2, size=150), rng.integers(-1, 2, size=150)]
+    network = Network.start(
+        (Dense(3), Dense(outputs, "identity")), x, Scaling.none(2), Scaling.none(outputs), loss, rng
+    )
+    problem, at = Problem(network, x, targets, rng.uniform(0.5, 2, 150)), network.parameters
+    np.testing.assert_allclose(problem.gradient(at)[1], differences(problem.value, at), atol=1e-7)
+
+
+def test_an_elman_layer_is_the_documented_recursion_across_batches_and_shuffles(rng):
+    problem, p = make_problem(rng, (Elman(4),), SquaredError(), rows=300, penalty=0)
+    inward, feedback, outward = p[:24].reshape(4, 6), p[24:40].reshape(4, 4), p[40:].reshape(3, 5)
+
+    def run(rows):
+        context = np.zeros(4)
+        for row in rows:
+            context = np.tanh(inward @ [*row, 1] + feedback @ context)
+            yield outward @ [*context, 1]
+
+    np.testing.assert_allclose(problem.network.predict(problem.x), list(run(problem.x)), atol=1e-12)
+    errors = [y for rows in np.split(problem.x, 6) for y in run(rows)] - problem.targets
+    shuffled = problem.sweep(p, MOMENTUM, np.zeros((1, len(p))), np.zeros(2), problem.shuffle(rng), batch=32)
+    np.testing.assert_allclose([problem.value(p), shuffled], np.sum(problem.weights @ errors**2) / 600)
 
 
 def test_gradient_under_dropout_matches_finite_differences(rng):
@@ -96,7 +132,21 @@ def test_gauss_newton_matrix_is_the_hessian_of_a_linear_network(rng, loss):
     np.testing.assert_allclose(jacobian.T @ jacobian, differences(lambda p: problem.gradient(p)[1], at), atol=1e-7)
 
 
-@pytest.mark.parametrize("trainer", [Momentum(0.1, batch=None), Adam(0.05, 32), LevenbergMarquardt()], ids=repr)
+@pytest.mark.parametrize(
+    "trainer",
+    [
+        Momentum(0.1, batch=None),
+        Adam(0.05, 32),
+        LevenbergMarquardt(),
+        LBFGS(),
+        VariableRate(),
+        VariableRate(each=True),
+        LogarithmicRate(),
+        VariableRate(1e3),
+        LogarithmicRate(1e3),
+    ],
+    ids=repr,
+)
 def test_trainers_reach_the_least_squares_solution(rng, trainer):
     problem, _ = make_problem(rng, (), SquaredError(), penalty=0)
     network, history = train(problem, trainer, 400, rng)

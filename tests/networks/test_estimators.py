@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import polars
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris, make_friedman1
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -12,12 +13,22 @@ import sigkit
 from benchmarks.quality.tables import steel_plates
 from sigkit import InputError, Predict
 from sigkit.networks import (
+    GRNN,
     Adam,
     AutoAssociative,
     BPClassifier,
     BPRegressor,
+    Competitive,
+    Delta,
+    ElmanClassifier,
+    ElmanRegressor,
+    Ensemble,
+    Hebb,
     LevenbergMarquardt,
     Momentum,
+    RBFClassifier,
+    RBFRegressor,
+    Scaling,
     SeverityRegressor,
     WaveletNetClassifier,
     WaveletNetRegressor,
@@ -28,9 +39,26 @@ REGRESSORS = [BPRegressor, WaveletNetRegressor]
 IRIS, SPECIES = load_iris(return_X_y=True)
 
 
-@parametrize_with_checks(
-    [kind(hidden=16, max_epochs=60) for kind in [*CLASSIFIERS, *REGRESSORS, SeverityRegressor, AutoAssociative]]
-)
+TRAINED = [*CLASSIFIERS, *REGRESSORS, SeverityRegressor, AutoAssociative, ElmanClassifier, ElmanRegressor]
+ESTIMATORS = [
+    *(kind(hidden=16, max_epochs=60) for kind in TRAINED),
+    *(kind(20) for kind in (RBFClassifier, RBFRegressor)),
+    *(Ensemble(kind(16, max_epochs=60), 2) for kind in (BPClassifier, BPRegressor)),
+    *(GRNN(), Hebb(1, epochs=20), Delta(epochs=20), Competitive(3, epochs=20)),
+]
+ROWS_ARE_INDEPENDENT = [
+    "check_methods_sample_order_invariance",
+    "check_methods_subset_invariance",
+    "check_sample_weight_equivalence_on_dense_data",
+]
+
+
+def not_applicable(estimator):
+    recurrent = isinstance(estimator, ElmanClassifier | ElmanRegressor)
+    return dict.fromkeys(ROWS_ARE_INDEPENDENT if recurrent else [], "its rows are steps in time")
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=not_applicable)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -189,3 +217,35 @@ def test_a_stream_gives_the_estimators_answers_even_after_it_is_refitted(kind, m
 def test_impossible_parameters_are_refused_in_one_line(bad):
     with pytest.raises(InputError, match=r"\A.*\Z"):
         BPClassifier(**bad).fit(IRIS, SPECIES)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
+def test_every_estimator_ignores_units_survives_saving_and_refuses_swapped_columns(estimator, tmp_path):
+    seeded = clone(estimator).set_params(**({} if isinstance(estimator, GRNN) else {"random_state": 0}))
+    method = "transform" if hasattr(seeded, "transform") else "predict"
+    # Powers of two change no digit, so the whole training must repeat itself.
+    plain, wild = (polars.DataFrame(np.c_[IRIS * units, np.ones(150)]) for units in (1, [2.0**-32, 1, 2.0**32, 1]))
+    expected = getattr(clone(seeded).fit(plain, SPECIES), method)(plain)
+    sigkit.save(seeded.fit(wild, SPECIES), tmp_path / "model")
+    loaded = getattr(sigkit.load(tmp_path / "model"), method)
+    np.testing.assert_array_equal(loaded(wild), getattr(seeded, method)(wild))
+    np.testing.assert_allclose(loaded(wild), expected, atol=1e-9)
+    with pytest.raises(InputError, match="same order"):
+        loaded(wild.select(wild.columns[::-1]))
+
+
+def test_severities_stay_in_range_and_inputs_are_deviations_from_health(rng):
+    severity = rng.choice([0, 0.5, 1], (60, 2))
+    x = [500, 2] + severity @ [[40, 0.1], [-10, 0.5]]
+    model = SeverityRegressor(8, scaling=Scaling.deviation([500, 2], [540, 2.6]), random_state=0).fit(x, severity)
+    np.testing.assert_allclose(model.network_.inputs.apply(np.array([[520, 1.4]])), [[0.5, -1]])
+    np.testing.assert_allclose(model.predict(x), severity, atol=0.1)
+    assert np.ptp(model.predict(1e3 * rng.normal(size=(50, 2)))) <= 1
+
+
+def test_an_ensemble_is_the_mean_of_different_members_on_any_number_of_threads():
+    one, two = (Ensemble(BPClassifier(4, max_epochs=9), 3, n_jobs=n, random_state=0).fit(IRIS, SPECIES) for n in (1, 2))
+    mean = np.mean([member.predict_proba(IRIS) for member in one.members_], axis=0)
+    np.testing.assert_allclose(two.predict_proba(IRIS), mean)
+    np.testing.assert_array_equal(Predict(two).run(IRIS), mean.argmax(axis=1))
+    assert one.disagreement(IRIS).min() > 0

@@ -1,0 +1,218 @@
+"""The three classical rules for one layer of neurons, learning one row at a time."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, RegressorMixin, TransformerMixin
+from sklearn.cluster import kmeans_plusplus
+from sklearn.utils import Tags, check_array
+
+from ..core.checks import number, whole_number
+from ..core.compiled import kernel
+from ..core.errors import InputError, ShapeError
+from ..optimize.optimizer import Seed, generator
+from .base import as_input_errors, checked_rows
+from .network import Scaling
+
+OJA, DELTA, WINNER = range(3)
+_UPDATES = 20_000  # the least that `fit` makes by default
+
+
+@kernel
+def _learn(rule: int, x: np.ndarray, targets: np.ndarray, rates: np.ndarray, weights: np.ndarray) -> None:
+    units, inputs = weights.shape
+    left = np.empty(inputs)
+    for row in range(len(x)):
+        power, winner, nearest = 0.0, 0, np.inf
+        for k in range(inputs):
+            left[k] = x[row, k]
+            power += x[row, k] * x[row, k]
+        rate = rates[row] / max(power, inputs)  # so that no row, however far out, overshoots
+        for unit in range(units):
+            y = distance = 0.0
+            for k in range(inputs):
+                y += weights[unit, k] * x[row, k]
+                distance += (weights[unit, k] - x[row, k]) ** 2
+            if distance < nearest:
+                winner, nearest = unit, distance
+            if rule == OJA:
+                for k in range(inputs):
+                    left[k] -= y * weights[unit, k]
+                    weights[unit, k] += rate * y * left[k]
+            elif rule == DELTA:
+                for k in range(inputs):
+                    weights[unit, k] += rate * (targets[row, unit] - y) * x[row, k]
+        if rule == WINNER:
+            for k in range(inputs):
+                weights[winner, k] += rates[row] * (x[row, k] - weights[winner, k])
+
+
+class _Neurons(BaseEstimator):
+    """A subclass names its rule, and gives the starting weights."""
+
+    _rule: ClassVar[int]
+
+    def __init__(
+        self, units: int = 2, *, rate: float = 0.05, epochs: int | None = None, random_state: Seed = None
+    ) -> None:
+        self.units = units
+        self.rate = rate
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        raise NotImplementedError
+
+    def _seen(self, x: np.ndarray) -> np.ndarray:
+        return self.inputs_.apply(x)
+
+    def _checked(self, X: ArrayLike) -> np.ndarray:
+        return self._seen(checked_rows(self, X))
+
+    def _targets(self, y: ArrayLike | None, rows: int, fresh: bool) -> np.ndarray:
+        return np.empty((rows, 0))
+
+    def _prepare(self, X: ArrayLike, y: ArrayLike | None, rng: np.random.Generator | None) -> tuple[np.ndarray, ...]:
+        """Rows and targets as the neurons see them. With `rng`, start afresh."""
+        number("rate", self.rate, above=0, most=0.5)
+        x = checked_rows(self, X, fitting=rng is not None)
+        targets = self._targets(y, len(x), fresh=rng is not None)
+        if rng is not None:
+            measured = Scaling.of(x)
+            # A column that has not varied yet may do so in later rows.
+            self.inputs_ = Scaling(measured.centre, np.where(measured.spread > 0, measured.spread, 1))
+            self.weights_ = self._start(self._seen(x), targets, rng)
+        return self._seen(x), targets
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn afresh from shuffled rows, with the rate falling to zero."""
+        rng = generator(self.random_state)
+        x, targets = self._prepare(X, y, rng)
+        epochs = max(5, _UPDATES // len(x)) if self.epochs is None else whole_number("epochs", self.epochs)
+        for epoch in range(epochs):
+            order, done = rng.permutation(len(x)), (epoch + np.arange(len(x)) / len(x)) / epochs
+            _learn(self._rule, x[order], targets[order], self.rate * (1 - done) ** 2, self.weights_)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn from each row once, in order, at the full rate. The first call's rows fix the scaling."""
+        x, targets = self._prepare(X, y, None if hasattr(self, "weights_") else generator(self.random_state))
+        if (self.weights_.shape[1], self._rule == DELTA and len(self.weights_)) != (x.shape[1], targets.shape[1]):
+            raise ShapeError("these rows or targets have other columns than the earlier ones; call fit to start afresh")
+        self.weights_ = self.weights_.copy()
+        _learn(self._rule, x, targets, np.full(len(x), float(self.rate)), self.weights_)
+        return self
+
+
+class Hebb(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neurons):
+    """Hebb's rule in Oja's stable form, `Δw = rate y (x - y w)`, which finds the first principal component.
+
+    Each further unit learns from what the earlier ones leave (Sanger's rule), and finds the next.
+
+    Args:
+        units: The number of components.
+        rate: The step, relative to a scaled row's power; at most 0.5.
+        epochs: Passes that `fit` makes; by default enough for 20,000 updates, and at least 5.
+        random_state: One seed gives one model.
+
+    Attributes:
+        weights_: `(units, features)`, on the standardised columns.
+
+    Example:
+        >>> load = np.linspace(-1, 1, 50)
+        >>> abs(Hebb(1, random_state=0).fit(np.c_[load, -3 * load]).weights_).round(2)
+        array([[0.71, 0.71]])
+    """
+
+    _rule = OJA
+
+    def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        units = whole_number(f"units, for {x.shape[1]} feature(s),", self.units, most=x.shape[1])
+        return np.linalg.qr(rng.normal(size=(x.shape[1], units)))[0].T.copy()
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.weights_)
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The units' outputs, `(n, units)`."""
+        return self._checked(X) @ self.weights_.T
+
+
+class Competitive(ClusterMixin, _Neurons):
+    """Winner takes all: the unit nearest to a row moves towards it, `Δw = rate (x - w)`.
+
+    The arguments are `Hebb`'s. Units start on rows that lie far apart, so that none is left without any.
+
+    Example:
+        >>> model = Competitive(2, random_state=0).fit([[0], [1], [10], [11]])
+        >>> np.sort(model.centres_[:, 0]).round(1)
+        array([ 0.5, 10.5])
+    """
+
+    _rule = WINNER
+
+    def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        units = whole_number(f"units, for {len(x)} sample(s),", self.units, most=len(x))
+        return kmeans_plusplus(x, units, random_state=rng.integers(2**31))[0]
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn afresh, and note each row's winner in `labels_`."""
+        self.labels_ = super().fit(X).predict(X)
+        return self
+
+    @property
+    def centres_(self) -> np.ndarray:
+        """The units' places `(units, features)`, in the columns' own units."""
+        return self.inputs_.centre + self.inputs_.spread * self.weights_
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The index of each row's winner."""
+        return cdist(self._checked(X), self.weights_).argmin(axis=1)
+
+
+class Delta(RegressorMixin, _Neurons):
+    """The delta rule, `Δw = rate (target - y) x`, for a linear unit with a bias for each target.
+
+    The arguments are `Hebb`'s, without `units`.
+
+    Example:
+        >>> Delta(random_state=0).fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
+        array([21.])
+    """
+
+    _rule = DELTA
+
+    def __init__(self, *, rate: float = 0.2, epochs: int | None = None, random_state: Seed = None) -> None:
+        self.rate = rate
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def _seen(self, x: np.ndarray) -> np.ndarray:
+        return np.column_stack([super()._seen(x), np.ones(len(x))])
+
+    def _targets(self, y: ArrayLike | None, rows: int, fresh: bool) -> np.ndarray:
+        if y is None:
+            raise InputError("Delta requires y to be passed, but the target y is None")
+        with as_input_errors():
+            values = check_array(y, ensure_2d=False, dtype=np.float64, order="C", copy=True, input_name="y")
+        if len(values) != rows:
+            raise ShapeError(f"there are {rows} rows and {len(values)} targets; give one for each")
+        if fresh:
+            self.target_ndim_ = values.ndim
+        return values.reshape(rows, -1)
+
+    def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return np.column_stack([np.zeros((targets.shape[1], x.shape[1] - 1)), targets.mean(axis=0)])
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """A prediction for each row, in the form of the training targets."""
+        outputs = self._checked(X) @ self.weights_.T
+        return outputs[:, 0] if self.target_ndim_ == 1 else outputs
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
