@@ -87,7 +87,7 @@ class Mixture(NamedTuple):
             raise ShapeError(f"the model is not one of {sensors} sensors; fit it again")  # kernels check no index
         kept = sensors - suspects.sum(axis=1)
         costs, biases = np.empty(len(which)), np.zeros(suspects.shape)
-        _weigh_states(*map(np.ascontiguousarray, (rows, which, suspects, *self)), costs, biases)
+        _weigh_states(*map(_plain, (rows, which, suspects, *self)), costs, biases)
         scale = gammaln((_TAILS + kept) / 2) - gammaln(_TAILS / 2) - kept / 2 * math.log(_TAILS * math.pi)
         return costs - scale, biases
 
@@ -141,8 +141,12 @@ def quadratic_cost(
 ) -> np.ndarray:
     """The least of `b'Hb / 2 - g'b` over biases `b` on the `suspects`, for the `g` and `H` of the rows `which`."""
     costs = np.empty(len(which))
-    _minimise(*map(np.ascontiguousarray, (gradients, curvatures, which, suspects)), costs)
+    _minimise(*map(_plain, (gradients, curvatures, which, suspects)), costs)
     return costs
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    return array if array.flags.carray else array.copy()
 
 
 @kernel
@@ -159,7 +163,7 @@ def _members(mask: np.ndarray, members: np.ndarray) -> int:
 def _eliminate(
     matrix: np.ndarray, vector: np.ndarray, members: np.ndarray, count: int, work: np.ndarray
 ) -> tuple[float, float]:
-    """Solve `H b = g` on the first `count` `members`. Returns `g'b` and `log det H`, and leaves `b` in `work[:, count]`."""
+    """Solve `H b = g` on `count` of the `members`, into `work[:, count]`. Returns `g'b` and `log det H`."""
     for i in range(count):
         for j in range(count):
             work[i, j] = matrix[members[i], members[j]]

@@ -16,7 +16,7 @@ _LEAST_ROWS = 100  # fewer cannot show what one healthy row in a hundred reaches
 
 @dataclass(frozen=True)
 class SensorSummary:
-    """The rows in which a sensor was `blamed` or `missing`, and its longest run of blame with the median `error` there."""
+    """How often a sensor was `blamed` or `missing`, and its longest run of blame with the median `error` there."""
 
     sensor: str
     blamed: int
@@ -52,7 +52,7 @@ def check_table(
 
     Args:
         table: Readings, one column a sensor.
-        healthy: A table of healthy rows, a fitted validator, or how many of the first rows are healthy; by default half.
+        healthy: A table of healthy rows, a fitted validator, or how many first rows are healthy; by default half.
         columns: The sensors; by default every column of numbers but for times, counters and flags.
         time: The column that orders the rows and dates the findings.
         settings: For `SensorValidator`.

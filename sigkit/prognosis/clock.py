@@ -16,7 +16,7 @@ _YEAR = {"microseconds": 365.25 * DAY, "workdays": 261, "months": 12}
 
 @dataclass(frozen=True)
 class Clock:
-    """Step `k` is at `start + k * step`, in plain `"numbers"` or in `"microseconds"`, `"workdays"` or `"months"` from 1970.
+    """Step `k` is at `start + k * step`, in `"numbers"`, or `"microseconds"`, `"workdays"` or `"months"` from 1970.
 
     Example:
         >>> clock, places = Clock.through(np.array(["2024-01-01", "2024-04-01", "2024-07-01"], "datetime64[us]"))

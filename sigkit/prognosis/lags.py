@@ -4,28 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.optimize import nnls
 from sklearn.base import clone
 from sklearn.linear_model import RidgeCV
 
 from ..core.checks import fits_in_memory, whole_number
 from ..core.errors import InputError
 from ..networks import BPRegressor
-from ..networks.network import Scaling
+from ..networks.network import Network, Scaling
 from ..optimize.optimizer import Seed, generator
+from .clock import Clock
 from .forecaster import Forecaster
 from .inputs import daily_shape, network_like, trailing_max, trailing_mean
 from .series import Series
 
 _MOST_CASES = 60_000  # pairs of an origin and a step ahead; more are sampled
 _MEMBERS, _STRETCHES = 4, 16
+_AMPLE = 250  # seasons; fewer may be too few for a network that sees every input
 
 
 class LagForecaster(Forecaster):
     """Networks on a rolling window of lags, the same time in earlier seasons, the calendar and the drivers.
 
-    Values are taken relative to the latest level, so a trend can leave the range of the past. A linear
-    autoregression comes first, and four networks learn what it leaves. Each is kept from a quarter of the series,
-    and they are trusted only as far as they help there: on a random walk, not at all.
+    Values are taken relative to the latest level, so a trend can leave the range of the past. The forecast blends
+    a linear autoregression, four networks and, on a short seasonal series, four that see only the calendar and the
+    drivers. Each is kept from a quarter of the series, and is trusted as far as it does well there.
 
     Args:
         horizon: Steps to forecast; by default one season of the series' clock, such as a day, or one step.
@@ -35,7 +38,7 @@ class LagForecaster(Forecaster):
         random_state: One seed gives one model.
 
     Attributes:
-        trust_: From 0 to 1, the weight of the networks.
+        trust_: The weight of each group of networks; the autoregression has what is left of 1.
 
     Example:
         >>> wave = np.arange(120) / 10 + np.tile([0, 2, 1, -3], 30)
@@ -76,22 +79,29 @@ class LagForecaster(Forecaster):
         self.yearly_ = len(series) > 1.2 * series.clock.year > 24
         self.range_ = (series.held.min(), series.held.max())
         origins, leads = self._cases(series, rng)
-        level, past = self._past(series, origins, leads)
+        level, past, present, context = self._inputs(series, origins, leads)
         change = series.values[origins + leads] - level
-        self.linear_ = _autoregressions(past, change, leads, self.horizon_)
-        left = change - self._line(past, leads)
-        x = np.column_stack([past, *self._context(series, origins, leads, level)])
-        self.scaling_, self.spread_ = Scaling.of(x), left.std()
+        x = np.column_stack([present, past, context])
+        self.scaling_, self.spread_ = Scaling.of(x), change.std()
         # Scaled first, float32 loses nothing, and trains faster.
-        x, left = self.scaling_.apply(x).astype(np.float32), left / (self.spread_ or 1)
-        targets = np.unique(origins + leads, return_inverse=True)[1]
-        member = targets * min(_STRETCHES, targets.max() + 1) // (targets.max() + 1) % _MEMBERS
-        self.networks_, unseen = [], np.zeros(len(x))
-        for held in (member == k for k in range(_MEMBERS)):
-            fitted = clone(network).set_params(random_state=int(rng.integers(2**31))).fit(x[~held], left[~held])
-            self.networks_.append(fitted.network_)
-            unseen[held] = fitted.network_.predict(x[held])[:, 0]
-        self.trust_ = float(np.clip(unseen @ left / (unseen @ unseen or 1), 0, 1))
+        x, y = self.scaling_.apply(x).astype(np.float32), change / (self.spread_ or 1)
+        short = self.seasons_ and len(series) < _AMPLE * self.seasons_[0]
+        widths = [x.shape[1], present.shape[1]] if short else [x.shape[1]]
+        rank = np.unique(origins + leads, return_inverse=True)[1]
+        member = rank * min(_STRETCHES, rank.max() + 1) // (rank.max() + 1) % _MEMBERS
+        self.networks_: list[list[Network]] = [[] for _ in widths]
+        line, unseen = np.zeros(len(x)), np.zeros((len(x), len(widths)))
+        for held in (member == k for k in np.unique(member)):
+            lines = _autoregressions(past[~held], change[~held], leads[~held], self.horizon_)
+            line[held] = _along(lines, past[held], leads[held])
+            for k, width in enumerate(widths):
+                fitted = clone(network).set_params(random_state=int(rng.integers(2**31)))
+                self.networks_[k].append(fitted.fit(x[~held, :width], y[~held]).network_)
+                unseen[held, k] = fitted.predict(x[held, :width])
+        self.lines_ = _autoregressions(past, change, leads, self.horizon_)
+        line /= self.spread_ or 1
+        trust = nnls(unseen - line[:, None], y - line)[0]
+        self.trust_ = trust / max(1, trust.sum())
 
     def _predict(self, series: Series, origins: np.ndarray) -> np.ndarray:
         self._require_history(origins, self._reach)
@@ -100,10 +110,13 @@ class LagForecaster(Forecaster):
 
     def _predict_batch(self, series: Series, starts: np.ndarray) -> np.ndarray:
         origins, leads = starts.repeat(self.horizon_), np.tile(np.arange(self.horizon_), len(starts))
-        level, past = self._past(series, origins, leads)
-        x = self.scaling_.apply(np.column_stack([past, *self._context(series, origins, leads, level)]))
-        learnt = self.spread_ * np.mean([network.predict(x)[:, 0] for network in self.networks_], axis=0)
-        return (level + self._line(past, leads) + self.trust_ * learnt).reshape(len(starts), -1)
+        level, past, present, context = self._inputs(series, origins, leads)
+        x = self.scaling_.apply(np.column_stack([present, past, context]))
+        change = (1 - self.trust_.sum()) * _along(self.lines_, past, leads)
+        for trust, networks in zip(self.trust_, self.networks_, strict=True):
+            outputs = [network.predict(x[:, : len(network.inputs.centre)])[:, 0] for network in networks]
+            change += trust * self.spread_ * np.mean(outputs, axis=0)
+        return (level + change).reshape(len(starts), -1)
 
     @property
     def _reach(self) -> int:
@@ -128,38 +141,34 @@ class LagForecaster(Forecaster):
         latest = [origins + leads % span - span for span in self.seasons_]
         return latest + [latest[0] - span for span in self.seasons_[:1]]
 
-    def _past(self, series: Series, origins: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The last value before each origin, and earlier ones relative to it."""
-        y, last = series.held, origins - 1
-        steps = [*(last - k - 1 for k in range(self.lags_)), *self._echoes(origins, leads)]
-        columns = [y[step] for step in steps]
-        for span in self.seasons_:
-            columns += [y[np.maximum(last - span, 0)], trailing_mean(y, span)[last]]
-        return y[last], np.column_stack(columns) - y[last, None]
-
-    def _line(self, past: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        return np.einsum("nk,nk->n", past, self.linear_[leads, :-1]) + self.linear_[leads, -1]
-
-    def _context(
-        self, series: Series, origins: np.ndarray, leads: np.ndarray, level: np.ndarray
-    ) -> Iterator[np.ndarray]:
-        """The inputs that only the networks get."""
-        clock, steps, last = series.clock, origins + leads, origins - 1
+    def _inputs(self, series: Series, origins: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The level before each origin, past values relative to it, inputs about the step ahead, and all others."""
+        y, steps, last, echoes = series.held, origins + leads, origins - 1, self._echoes(origins, leads)
         cycle = (*self.seasons_, self.lags_)[0]
-        yield from (leads, level.clip(*self.range_))
-        if clock.unit != "numbers":
-            if self.seasons_:
-                yield from daily_shape(clock.phases(steps, cycle))
-            if self.yearly_:
-                yield from (wave(clock.phases(steps, clock.year)) for wave in (np.sin, np.cos))
-            if clock.year > 200 and self.seasons_:
-                yield clock.weekdays(steps)[:, None] == np.arange(7)
+        level = trailing_mean(y, (1, *self.seasons_)[-1])[last]
+        past = [y[step] for step in (*(last - k for k in range(self.lags_ + 1)), *echoes)]
+        for span in self.seasons_:
+            past += [y[np.maximum(last - span, 0)], trailing_mean(y, span)[last]]
+        present, context = [leads, *self._calendar(series.clock, steps)], [level.clip(*self.range_)]
         for driver in series.ahead(self.drivers_, steps.max() + 1).T:
             # Buildings, soil and machines answer to what has accumulated as well as to the present.
             mean = trailing_mean(driver, cycle)
-            yield from (driver[steps], trailing_mean(driver, max(2, cycle // 8))[steps], mean[steps])
-            yield from (trailing_max(driver, cycle)[steps], driver[last], mean[last])
-            yield from (driver[echo] for echo in self._echoes(origins, leads))
+            present += [driver[steps], trailing_mean(driver, (1, *self.seasons_)[-1])[last]]
+            context += [trailing_mean(driver, max(2, cycle // 8))[steps], trailing_max(driver, cycle)[steps]]
+            context += [mean[steps], mean[last], driver[last], *(driver[echo] for echo in echoes)]
+        return level, np.column_stack(past) - level[:, None], np.column_stack(present), np.column_stack(context)
+
+    def _calendar(self, clock: Clock, steps: np.ndarray) -> Iterator[np.ndarray]:
+        if self.seasons_ and clock.unit != "numbers":
+            yield from daily_shape(clock.phases(steps, self.seasons_[0]))
+            if clock.year > 200:
+                yield clock.weekdays(steps)[:, None] == np.arange(7)
+        if self.yearly_:
+            yield from (wave(clock.phases(steps, clock.year)) for wave in (np.sin, np.cos))
+
+
+def _along(lines: np.ndarray, past: np.ndarray, leads: np.ndarray) -> np.ndarray:
+    return np.einsum("nk,nk->n", past, lines[leads, :-1]) + lines[leads, -1]
 
 
 def _autoregressions(past: np.ndarray, change: np.ndarray, leads: np.ndarray, horizon: int) -> np.ndarray:

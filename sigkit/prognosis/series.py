@@ -74,7 +74,7 @@ class Series:
             time: The column of dates or numbers; by default one of dates, or one with a name such as `day`.
             drivers: Columns known ahead; by default the columns of numbers that are filled in for the future.
         """
-        frame = pl.DataFrame(table)
+        frame = pl.DataFrame(table, strict=False)
         time = time_name(frame, time, but=target)
         frame, notes = in_time_order(frame, time)
         names = [name for name in numeric_names(frame) if name != time]

@@ -110,8 +110,8 @@ class SimilarDayForecaster(Forecaster):
         for origin in origins:
             starts, shares = self._chosen(series, origin)
             x, y = self._inputs(series, np.append(origin, starts)), series.values[self._steps(starts)].ravel()
-            # The root keeps the less similar days in play: they show how the load answers to the weather.
-            weights, known = np.sqrt(shares).repeat(self.horizon_), ~np.isnan(y)
+            # The less similar days stay in play: they show how the load answers to the weather.
+            weights, known = (0.05 + np.sqrt(shares)).repeat(self.horizon_), ~np.isnan(y)
             today, past = x[: self.horizon_], x[self.horizon_ :]
             network.fit(past[known], y[known], weights[known] / weights.mean())
             forecasts.append(network.predict(today))
