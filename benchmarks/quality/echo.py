@@ -8,7 +8,7 @@ from scipy.signal import fftconvolve, resample, resample_poly
 
 from benchmarks.data import DATA
 from benchmarks.speed.echo import speex_cancel
-from sigkit.adaptive import EchoCanceller
+from sigkit.adaptive import EchoCanceller, PartitionedKalman, PartitionedNLMS
 
 FS = 16_000
 SINGLE_TALK = ("single_1", "single_2", "single_moving")
@@ -52,10 +52,13 @@ def simulated(
     noise_db: float = -40,
     then: tuple[str, float] | None = None,
     speakers: tuple[str, str] = ("aew", "axb"),
+    pause: bool = False,
 ) -> list[float]:
     """Echo removed in each 5 s of 20, with a near end from 10 to 15 s. `then` is the room and delay from 10 s on."""
     far, talker = (resample_poly(speech(speaker, 20), fs, FS) / 2 for speaker in speakers)
     count = len(far)
+    if pause:
+        far[10 * fs : int(14.5 * fs)] = 0
 
     def through(room: str, delay: float) -> np.ndarray:
         path = resample_poly(load(f"echo_paths/{room}.wav"), fs, FS) * FS / fs
@@ -72,7 +75,7 @@ def simulated(
 
 
 def ours(far: np.ndarray, mic: np.ndarray, fs: int) -> np.ndarray:
-    return EchoCanceller(taps=4096 * fs // FS).run(far, mic, fs=fs)[1]
+    return EchoCanceller().run(far, mic, fs=fs)[1]
 
 
 TRIALS: dict[str, dict] = {
@@ -87,6 +90,7 @@ TRIALS: dict[str, dict] = {
     "48 kHz, 300 ms late, -80 ppm": {"fs": 48_000, "delay": 0.3, "ppm": -80},
     "900 ms late": {"delay": 0.9},
     "+100 ppm": {"ppm": 100},
+    "+100 ppm; far end silent from 10 to 14.5 s": {"ppm": 100, "pause": True},
     "50 ms late, -500 ppm": {"delay": 0.05, "ppm": -500},
     "no near end; another room at 10 s": {"then": ("studio", 0), "near_db": -200},
     "no near end; 100 ms late, 400 ms from 10 s": {"delay": 0.1, "then": ("living_room", 0.4), "near_db": -200},
@@ -94,14 +98,19 @@ TRIALS: dict[str, dict] = {
 
 
 def main() -> None:
-    cancellers = {"EchoCanceller": ours, "SpeexDSP": speex_cancel}
+    cancellers = {
+        "EchoCanceller": ours,
+        "SpeexDSP": speex_cancel,
+        "PartitionedKalman": lambda far, mic, fs: PartitionedKalman(4096).run(far, mic)[1],
+        "PartitionedNLMS": lambda far, mic, fs: PartitionedNLMS(4096).run(far, mic)[1],
+    }
     for label, cancel in cancellers.items():
         print(label)
         scores = [erle(cancel, name) for name in SINGLE_TALK]
         print(f"  ERLE on {', '.join(SINGLE_TALK)}: {np.round(scores, 1)}, mean {np.mean(scores):.1f} dB")
         loudest = [loudest_second(cancel, name) for name in DOUBLE_TALK]
         print(f"  loudest second of {', '.join(DOUBLE_TALK)} over the microphone: {np.round(loudest, 2)} dB")
-        for name, options in TRIALS.items():
+        for name, options in list(TRIALS.items())[: 1 if label.startswith("Partitioned") else None]:
             print(f"  {name:44}", *(f"{score:5.1f}" for score in simulated(cancel, **options)))
 
 

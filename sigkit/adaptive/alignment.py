@@ -15,8 +15,11 @@ _SEARCH_INTERVAL = 0.128  # s
 _SIGNIFICANT = 7.0  # a peak over the correlation's rms; chance gives about 4 among 10,000 lags
 _LAST_AXIS = np.array([1])
 
-_JITTER = 6e-6  # s: the timing error expected of one block, before its evidence is seen
-_PHASE_TIME, _RATE_TIME = 0.05, 0.16  # s: how fast the loop removes a timing error, and a wrong rate
+_JITTER = 1e-5  # s: the timing error expected of one block, before its evidence is seen
+_PHASE_TIME = 0.07  # s in which the loop removes a timing error
+# The rate is averaged over half the time for which an echo has been heard, within these bounds in seconds.
+# Clocks are steady, and a rate that is a few ppm wrong loses the echo in a long pause.
+_RATE_TIMES = (0.4, 10.0)
 _MOST_DRIFT = 2e-3
 
 
@@ -27,13 +30,14 @@ class DelayFinder(Stateful):
 
     def __init__(self, bank: Partitions, fs: float) -> None:
         self.bank, seconds = bank, bank.block / fs
-        self.lags = lags = min(bank.block, 2 ** round(math.log2(2 * _SEARCH_BAND * seconds)))
+        lags = min(bank.block, 2 ** round(math.log2(2 * _SEARCH_BAND * seconds)))
         self.keep, self.interval = math.exp(-seconds / _SEARCH_MEMORY), round(_SEARCH_INTERVAL / seconds)
         self.phases, self.cross = np.zeros((2, 2, bank.reach + 1, lags))
         self.previous = -1.0
         # Sharp edges in both signals would correlate with each other once whitened.
         self._window = np.hanning(bank.block + 2)[1:-1].copy()
         self._frame, self._spectrum = np.zeros((1, 2 * bank.block)), np.zeros((1, bank.block + 1), complex)
+        self._heard = np.zeros((2, lags))
         self._work, self._times = np.zeros((bank.reach + 1, lags + 1), complex), np.zeros((bank.reach + 1, 2 * lags))
 
     def listen(self) -> float | None:
@@ -41,7 +45,7 @@ class DelayFinder(Stateful):
         bank = self.bank
         _correlate(
             bank.history, bank.newest, bank.channels, bank.desired, self._window, self._frame, self._spectrum,
-            self.phases, -bank.blocks % (bank.reach + 1), self.cross, self.keep,
+            self._heard, self.phases, -bank.blocks % (bank.reach + 1), self.cross, self.keep,
         )  # fmt: skip
         if (bank.blocks - 1) % self.interval:  # the first block searches too, so a warm-up reaches this
             return None
@@ -58,6 +62,7 @@ def _correlate(
     window: np.ndarray,
     frame: np.ndarray,
     spectrum: np.ndarray,
+    heard: np.ndarray,
     phases: np.ndarray,
     slot: int,
     cross: np.ndarray,
@@ -74,8 +79,7 @@ def _correlate(
             real, imaginary = real + history[0, row, k], imaginary + history[1, row, k]
         scale = 1 / math.sqrt(real**2 + imaginary**2 + SILENCE)
         phases[0, slot, k], phases[1, slot, k] = scale * real, scale * imaginary
-    # The first half of the frame is free until the next block, when it must be zero again.
-    dr, di = frame[0, :bins], frame[0, mic.size : mic.size + bins]
+    dr, di = heard[0], heard[1]
     for k in range(bins):
         value = spectrum[0, k]
         scale = 1 / math.sqrt(value.real**2 + value.imag**2 + SILENCE)
@@ -85,8 +89,6 @@ def _correlate(
         for k in range(bins):
             real, imaginary = dr[k] * xr[k] + di[k] * xi[k], di[k] * xr[k] - dr[k] * xi[k]
             cr[k], ci[k] = keep * cr[k] + real, keep * ci[k] + imaginary
-    for k in range(bins):
-        dr[k] = 0
 
 
 @kernel
@@ -114,31 +116,33 @@ def _peak(cross: np.ndarray, work: np.ndarray, times: np.ndarray) -> float:
 class DriftTracker(Stateful):
     """A phase-locked loop that slides `bank`'s weights along with the echo, by turning their spectra."""
 
-    state = ("rate",)
+    state = ("rate", "heard")
 
     def __init__(self, bank: Partitions, fs: float) -> None:
-        self.bank, seconds = bank, bank.block / fs
-        #: Samples by which the echo comes later with each block.
-        self.rate = 0.0
+        self.bank, self.seconds = bank, bank.block / fs
+        #: Samples by which the echo comes later with each block, and seconds for which it has been heard.
+        self.rate = self.heard = 0.0
         self.prior, self.most = (_JITTER * fs) ** -2, _MOST_DRIFT * bank.block
-        self.phase_gain, self.rate_gain = seconds / _PHASE_TIME, (seconds / _RATE_TIME) ** 2
 
     def follow(self) -> None:
         """Set the bank's `turn` from its first filter's error and Kalman gains."""
-        late = _lateness(self.bank.sums, self.bank.gains, self.bank.block, self.prior)
-        self.rate = min(max(self.rate + self.rate_gain * late, -self.most), self.most)
-        _delay_by(self.rate + self.phase_gain * late, self.bank.block, self.bank.turn)
+        late, certainty = _lateness(self.bank.sums, self.bank.gains, self.bank.block, self.prior)
+        self.heard += certainty * self.seconds
+        correction = late * self.seconds / _PHASE_TIME
+        memory = min(max(self.heard / 2, _RATE_TIMES[0]), _RATE_TIMES[1])
+        self.rate = min(max(self.rate + correction * self.seconds / memory, -self.most), self.most)
+        _delay_by(self.rate + correction, self.bank.block, self.bank.turn)
 
 
 @kernel
-def _lateness(sums: np.ndarray, gains: np.ndarray, block: int, prior: float) -> float:
-    """Samples by which the echo lags its estimate Y: weighted least squares for `E = −jω · late · Y`."""
+def _lateness(sums: np.ndarray, gains: np.ndarray, block: int, prior: float) -> tuple[float, float]:
+    """Samples by which the echo lags its estimate Y, from `E = −jω · late · Y`, and how sure that is from 0 to 1."""
     evidence, information = 0.0, prior
     for k in range(block):
         omega, yr, yi = math.pi / block * k, sums[0, 0, k], sums[0, 1, k]
         evidence += omega * (yi * gains[0, 0, k] - yr * gains[0, 1, k])
         information += omega**2 * (yr**2 + yi**2) * gains[0, 2, k]
-    return evidence / information
+    return evidence / information, 1 - prior / information
 
 
 @kernel

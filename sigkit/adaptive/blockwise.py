@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from ..core import InputError, Spec, Stage
 from ..core.compiled import kernel
 from ..core.signals import real_dtype
 from .memory import ACCEPTED, REFUSED
 from .partitions import Partitions
-from .rule import AdaptiveFilter, OnChannels
+from .rule import AdaptiveFilter, OnChannels, _BetweenChannels
 from .stage import _SMALLEST, AdaptiveStage
 from .stream import AdaptiveStream, Pair
 
@@ -23,7 +23,7 @@ _BATCH_PRODUCTS = 2**26  # of one weight and one block's spectrum: a fraction of
 class BlockwiseStage(Stage):
     """Gathers samples into the blocks of `bank`, and hands out the last block's results in exchange."""
 
-    state: tuple[str, ...] = ("bank", "gathered", "wanted", "results", "filled")  # type: ignore[misc]
+    state: ClassVar[tuple[str, ...]] = ("bank", "gathered", "wanted", "results", "filled")
     held = memory = registers = None  # what `AdaptiveStream` asks of a stage
     process = AdaptiveStage.process  # type: ignore[assignment]
     require_in_range = AdaptiveStage.require_in_range
@@ -43,6 +43,10 @@ class BlockwiseStage(Stage):
     def work(self, valid: int) -> None:
         """Turn the gathered block, of which `valid` samples are not padding, into `results`."""
         raise NotImplementedError
+
+    def warm_up(self) -> None:
+        """Call the kernels that a first block does not."""
+        self.bank.settle()
 
     @property
     def weights(self) -> np.ndarray:
@@ -110,9 +114,8 @@ class BlockwiseStream(AdaptiveStream):
         """Compile or load every kernel now, so that the first callback does not. Returns this stream, unchanged."""
         spec = self.input_spec
         twin: Any = self.block.tuned("frozen", False).stream(spec=spec)
-        twin.process(spec.empty(0), np.zeros(0, spec.dtype))
         twin.process(np.zeros((self.delay, *spec.shape), spec.dtype), np.zeros(self.delay, spec.dtype))
-        twin.stage.bank.settle()
+        twin.stage.warm_up()
         return self
 
     def flush(self) -> Pair:  # type: ignore[override]
@@ -133,6 +136,8 @@ class BlockwiseStream(AdaptiveStream):
 class BlockwiseFilter(AdaptiveFilter):
     """An adaptive filter whose `open` returns a `BlockwiseStage`."""
 
+    stream_class: ClassVar[type[BlockwiseStream]] = BlockwiseStream
+
     def stream(
         self,
         fs: float | None = None,
@@ -142,7 +147,45 @@ class BlockwiseFilter(AdaptiveFilter):
         spec: Spec | None = None,
     ) -> BlockwiseStream:
         """Start a run on a reference of `channels` channels. The first chunk fixes what is left out."""
-        return BlockwiseStream(self, fs, channels, dtype, spec=spec)
+        return self.stream_class(self, fs, channels, dtype, spec=spec)
+
+    def on(self, x: int | tuple[int, ...] = 0, d: int = 1, keep: str = "error") -> OnChannels:
+        """This filter as a one-input block for chains, whose rows come late but aligned with the input."""
+        return OnChannelsInBlocks(self, x, d, keep)
+
+
+@dataclass(frozen=True)
+class OnChannelsInBlocks(OnChannels):
+    """`OnChannels` for a filter that answers late: it leaves out the leading silence, and `flush` gives the rest."""
+
+    def open(self, spec: Spec) -> Stage:
+        super().open(spec)  # for its checks
+        return _Realigned(self, spec)
+
+
+class _Realigned(_BetweenChannels):
+    filter: Any
+    delay: int
+    position: int
+
+    def __init__(self, block: OnChannels, spec: Spec) -> None:
+        super().__init__(block, spec)
+        self.spec, self.delay = self.spec.but(offset=spec.offset), self.filter.bank.block
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        silent = max(0, self.delay - self.position)
+        if not silent:
+            return super().process(chunk)
+        allocate, self.allocate = self.allocate, self.spec.empty  # not all of these rows are for the caller
+        try:
+            return super().process(chunk)[silent:]
+        finally:
+            self.allocate = allocate
+
+    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
+        rows = self.process(chunk)
+        owed = self.filter.drain()[self.block.keep == "error"]
+        return np.concatenate([rows, owed[max(0, self.delay - self.position) :]])
 
 
 @kernel

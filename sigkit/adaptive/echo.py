@@ -5,83 +5,31 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..core import InputError, Spec
-from ..core.checks import number
+from ..core.checks import number, one_of
 from ..core.compiled import kernel
 from .alignment import DelayFinder, DriftTracker
 from .blockwise import BlockwiseFilter, BlockwiseStage, BlockwiseStream
 from .partitioned import KalmanGains
 from .partitions import DESIRED, SILENCE, Partitions
+from .rule import AdaptiveFilter
 
 LOWEST_RATE, HIGHEST_RATE = 2000, 384_000  # Hz
 _LATENCY = 0.016  # s, at most
 _STEADY, _QUICK, _NEITHER = range(3)
 # Times in seconds.
-_STEADY_LIFE, _QUICK_LIFE = 1600.0, 0.4  # for which each filter expects the echo path to last
-_QUICK_DOUBT = 0.5  # in which the quick filter comes to blame its error on the path
-_ROOM_DECAY = 0.07  # of a room's energy, by a factor of e: a reverberation time of 1 s
+_TAIL = 0.256
+_STEADY_LIFE, _QUICK_LIFE = 1600.0, 0.25  # for which each filter expects the echo path to last
+_QUICK_DOUBT = 0.3  # in which the quick filter comes to blame its error on the path
+_ROOM_DECAY = 0.05  # of a room's energy, by a factor of e: a reverberation time of 0.7 s
 _PEAK_MEMORY = 5.0
 _RECENT, _SUSTAINED = 0.07, 0.3  # over which errors are compared
 _SPILL = 0.001  # of taps that drift carries from one partition into the next
+_NEAR, _NEGLIGIBLE = 3, 0.02  # a move of so few blocks may drop only this share of the weights' energy
 # Ratios of error energy. Near-end speech makes errors alike, so only a clear lead counts.
-_HANDICAPS = (1.0, 1.3, 1.2)
 _CLEAR_LEAD, _LOST = 0.8, 1.5
-
-
-@dataclass(frozen=True)
-class EchoCanceller(BlockwiseFilter):
-    """Subtracts from a microphone the echo of what a loudspeaker played: `echo, clean = run(far, mic, fs=)`.
-
-    It finds the bulk delay, follows clock drift and changes in the room, and holds through double talk.
-    It is linear: `clean` is the high-passed microphone minus `echo`, and nothing suppresses what is left.
-    A stream answers at most 16 ms late, and `run` takes that delay out. `far` may have several channels.
-
-    Attributes:
-        taps: Length of the echo after its bulk delay, in samples. A quarter of a second suits most rooms.
-        max_delay: The longest bulk delay to look for, in seconds.
-        highpass: Cut-off in Hz of the filter that removes DC and rumble, or None for no filter.
-            The default passes 150 Hz within 0.4 dB.
-
-    Example:
-        >>> far = np.random.default_rng(0).standard_normal(48_000)
-        >>> mic = 0.5 * np.pad(far, (5000, 0))[:48_000]
-        >>> echo, clean = EchoCanceller(taps=1024).run(far, mic, fs=16_000)
-        >>> bool(clean[-8000:].std() < 0.01 * mic.std())
-        True
-    """
-
-    taps: int = 4096
-    max_delay: float = 1.0
-    highpass: float | None = 110.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._set(max_delay=number("max_delay", self.max_delay, least=0, most=10))
-        if self.highpass is not None:
-            self._set(highpass=number("highpass", self.highpass, above=0, most=500))
-
-    def open(self, spec: Spec) -> Any:
-        spec.require_signal(self, real=True)
-        fs = spec.require_rate(self)
-        if not LOWEST_RATE <= fs <= HIGHEST_RATE:
-            raise InputError(
-                f"EchoCanceller takes audio at {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz, not {fs:g}; "
-                "use PartitionedKalman for other signals"
-            )
-        return _Cancelling(self, spec, fs)
-
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> "EchoStream":
-        """Start a run at `fs` Hz on a far end of `channels` channels. The first chunk fixes what is left out."""
-        return EchoStream(self, fs, channels, dtype, spec=spec)
+_MAJORITY = 0.02  # by which the quick filter's share of both errors must stay below a half
 
 
 class EchoStream(BlockwiseStream):
@@ -98,10 +46,55 @@ class EchoStream(BlockwiseStream):
         return 1e6 * self.stage.drift.rate / self.delay
 
 
+@dataclass(frozen=True)
+class EchoCanceller(BlockwiseFilter):
+    """Subtracts from a microphone the echo of what a loudspeaker played: `echo, clean = run(far, mic, fs=)`.
+
+    It finds the bulk delay, follows clock drift and changes in the room, and holds through double talk.
+    It is linear: `clean` is the high-passed microphone minus `echo`, and nothing suppresses what is left.
+    A stream answers at most 16 ms late, and `run` takes that delay out. `far` may have several channels.
+
+    Attributes:
+        taps: Length of the echo after its bulk delay, in samples. By default 256 ms of them.
+        max_delay: The longest bulk delay to look for, in seconds.
+        highpass: Cut-off in Hz of the filter that removes DC and rumble, or None for no filter.
+            The default passes 150 Hz within 0.4 dB.
+
+    Example:
+        >>> far = np.random.default_rng(0).standard_normal(48_000)
+        >>> mic = 0.5 * np.pad(far, (5000, 0))[:48_000]
+        >>> echo, clean = EchoCanceller(taps=1024).run(far, mic, fs=16_000)
+        >>> bool(clean[-8000:].std() < 0.01 * mic.std())
+        True
+    """
+
+    taps: int = None  # type: ignore[assignment]
+    max_delay: float = 1.0
+    highpass: float | None = 110.0
+    stream_class = EchoStream
+
+    def __post_init__(self) -> None:
+        checked = AdaptiveFilter(1 if self.taps is None else self.taps, frozen=self.frozen)
+        self._set(taps=self.taps and checked.taps, frozen=checked.frozen)
+        self._set(max_delay=number("max_delay", self.max_delay, least=0, most=10))
+        if self.highpass is not None:
+            self._set(highpass=number("highpass", self.highpass, above=0, most=500))
+
+    def open(self, spec: Spec) -> Any:
+        spec.require_signal(self, real=True)
+        fs = spec.require_rate(self)
+        if not LOWEST_RATE <= fs <= HIGHEST_RATE:
+            raise InputError(
+                f"EchoCanceller takes audio at {LOWEST_RATE:,} to {HIGHEST_RATE:,} Hz, not {fs:g}; "
+                "use PartitionedKalman for other signals"
+            )
+        return _Cancelling(self, spec, fs)
+
+
 class _Cancelling(BlockwiseStage):
     """Two Kalman filters: a steady one that double talk cannot move, and a quick one that it copies when beaten."""
 
-    state = (*BlockwiseStage.state, "gains", "finder", "drift", "rumble", "recent", "sustained", "chosen")
+    state = (*BlockwiseStage.state, "gains", "finder", "drift", "rumble", "scores", "chosen")
 
     def __init__(self, rule: EchoCanceller, spec: Spec, fs: float) -> None:
         # The longest block within the latency that has a fast FFT.
@@ -110,7 +103,7 @@ class _Cancelling(BlockwiseStage):
         # The delay is taken out in whole blocks, so one more partition holds what is left of it.
         bank = Partitions(
             spec,
-            (math.ceil(rule.taps / block) + 1) * block,
+            (math.ceil((rule.taps or round(_TAIL * fs)) / block) + 1) * block,
             block,
             math.exp(-seconds / _PEAK_MEMORY),
             filters=2,
@@ -118,12 +111,13 @@ class _Cancelling(BlockwiseStage):
             decay=math.exp(-seconds / _ROOM_DECAY),
         )
         super().__init__(rule, spec, bank)
-        quick = (seconds / _QUICK_LIFE, seconds / _QUICK_DOUBT, 1 / bank.count)
+        quick = (seconds / _QUICK_LIFE, seconds / _QUICK_DOUBT, 0.3 / bank.count)
         self.gains = KalmanGains(bank, [(seconds / _STEADY_LIFE, 0, 0), quick])
         self.fs, self.finder, self.drift = fs, DelayFinder(bank, fs), DriftTracker(bank, fs)
         self.sections = None if rule.highpass is None else _butterworth(rule.highpass / fs)
         self.rumble = np.zeros((spec.width + 1, 4))
-        self.recent, self.sustained = np.zeros((2, 3))
+        self.scores = np.zeros((3, 3))
+        self.sustained = self.scores[1]
         self.keep = math.exp(-seconds / _RECENT), math.exp(-seconds / _SUSTAINED)
         self.chosen, self.spill = _STEADY, round(_SPILL * fs)
 
@@ -134,14 +128,16 @@ class _Cancelling(BlockwiseStage):
         if frozen:
             bank.settle()
         bank.estimate(valid)
-        for which in () if frozen else (_STEADY, _QUICK):
+        if frozen:
+            _cross_fade(bank.errors, bank.desired, self.chosen, _STEADY, self.results)
+            self.chosen = _STEADY
+            return
+        for which in (_STEADY, _QUICK):
             if bank.is_stale(which):
                 self.gains.restart(which)
         before = self.chosen
-        self.chosen, winner = _compare(bank.losses, bank.levels, self.recent, self.sustained, *self.keep, frozen)
+        self.chosen, winner = _compare(bank.losses, bank.levels, self.scores, *self.keep)
         _cross_fade(bank.errors, bank.desired, before, self.chosen, self.results)
-        if frozen:
-            return
         self.gains.find()
         self.drift.follow()
         bank.update(self.spill)
@@ -150,17 +146,28 @@ class _Cancelling(BlockwiseStage):
         if (lag := self.finder.listen()) is not None:
             self._reach_for(lag)
 
+    def warm_up(self) -> None:
+        super().warm_up()
+        _copy_filter(self.bank.weights, _QUICK)
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        super().restore(snapshot)
+        one_of("the saved choice of filter", self.chosen, (_STEADY, _QUICK, _NEITHER))
+
     def _reach_for(self, lag: float) -> None:
         """Move the filters so that they begin from half a block to one and a half before the echo's peak."""
         bank = self.bank
         wanted = max(0, int(lag - 0.5))
         if wanted == bank.lag or 0.4 < lag - bank.lag < 1.6:
             return
-        if self.sustained[_STEADY] < self.sustained[_NEITHER] / 2:
-            # Music correlates with itself a beat later. Do not leave an echo that is being cancelled.
-            strongest = np.einsum("prk,prk->r", bank.weights[0, :2], bank.weights[0, :2]).argmax() // bank.channels
-            if not wanted <= bank.lag + strongest <= wanted + 2:
+        energies = np.einsum("prk,prk->r", bank.weights[_STEADY, :2], bank.weights[_STEADY, :2])
+        shift, cancelling = wanted - bank.lag, self.sustained[_STEADY] < self.sustained[_NEITHER] / 2
+        if 0 < shift <= _NEAR:
+            # The peak may be a reflection. Keep the direct sound ahead of it.
+            if energies[: shift * bank.channels].sum() > _NEGLIGIBLE * energies.sum():
                 return
+        elif cancelling and not 0 <= energies.argmax() // bank.channels - shift <= _NEAR:
+            return  # music correlates with itself a beat later; do not leave an echo that is being cancelled
         bank.move(wanted)
 
 
@@ -196,26 +203,23 @@ def _high_pass(sections: np.ndarray, delays: np.ndarray, far: np.ndarray, mic: n
 
 @kernel
 def _compare(
-    losses: np.ndarray,
-    levels: np.ndarray,
-    recent: np.ndarray,
-    sustained: np.ndarray,
-    keep_recent: float,
-    keep_sustained: float,
-    frozen: bool,
+    losses: np.ndarray, levels: np.ndarray, scores: np.ndarray, keep_recent: float, keep_sustained: float
 ) -> tuple[int, int]:
     """Which filter's error to put out, and which filter the other should copy."""
-    chosen = _STEADY
+    recent, sustained, votes = scores[0], scores[1], scores[2]
     for which in range(3):
         loss = (levels[DESIRED] if which == _NEITHER else losses[which]) + SILENCE
         recent[which] = keep_recent * recent[which] + loss
         sustained[which] = keep_sustained * sustained[which] + loss
-        if _HANDICAPS[which] * recent[which] < _HANDICAPS[chosen] * recent[chosen]:
-            chosen = which
-    if frozen:
-        return _STEADY, _NEITHER
-    leads = sustained[_QUICK] < _CLEAR_LEAD * sustained[_STEADY] and recent[_QUICK] < _CLEAR_LEAD * recent[_STEADY]
-    if leads and sustained[_QUICK] < sustained[_NEITHER]:
+    # Each block has one vote however loud it is, so the first syllable of a near-end talker decides nothing.
+    share = (losses[_QUICK] + SILENCE) / (losses[_QUICK] + losses[_STEADY] + 2 * SILENCE)
+    votes[0] = keep_sustained * votes[0] + (1 - keep_sustained) * (0.5 - share + SILENCE)
+    trusted = votes[0] > _MAJORITY
+
+    chosen = _QUICK if trusted and recent[_QUICK] < _CLEAR_LEAD * recent[_STEADY] else _STEADY
+    if recent[_NEITHER] < _CLEAR_LEAD * recent[chosen]:
+        chosen = _NEITHER
+    if trusted and sustained[_QUICK] < min(_CLEAR_LEAD * sustained[_STEADY], sustained[_NEITHER]):
         sustained[_STEADY] = sustained[_QUICK]
         return chosen, _QUICK
     if sustained[_QUICK] > _LOST * sustained[_STEADY]:
@@ -226,16 +230,15 @@ def _compare(
 
 @kernel
 def _copy_filter(weights: np.ndarray, source: int) -> None:
-    """The steady filter takes on the quick one's doubt with its weights. The quick one keeps its own."""
+    """The steady filter can only gain doubt by a copy, and the quick one only lose it."""
     for row in range(weights.shape[2]):
         for plane in range(2):
             given, taken = weights[source, plane, row], weights[1 - source, plane, row]
             for k in range(given.size):
                 taken[k] = given[k]
-        if source == _QUICK:
-            given, taken = weights[_QUICK, 2, row], weights[_STEADY, 2, row]
-            for k in range(given.size):
-                taken[k] = max(taken[k], given[k])
+        given, taken = weights[source, 2, row], weights[1 - source, 2, row]
+        for k in range(given.size):
+            taken[k] = max(taken[k], given[k]) if source == _QUICK else min(taken[k], given[k])
 
 
 @kernel

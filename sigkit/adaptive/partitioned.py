@@ -16,6 +16,7 @@ MAX_BLOCK = 2**16
 _PEAK_MEMORY = 2**18  # samples
 _SMOOTHING = 0.8  # of power spectra, from block to block
 _LEAKAGE = 0.01  # share of the mean power that a block's sharp edges spread to every bin
+_NEIGHBOUR = 0.4  # share of an error's power that they spread to the next bin, (2 / π)²
 _LEAST_VARIANCE = 1e-100  # keeps variances normal numbers through any silence
 
 
@@ -126,7 +127,7 @@ class _Normalised(Stateful):
 
     def __init__(self, bank: Partitions, mu: float) -> None:
         self.bank, self.mu, self.restart = bank, mu, bank.restart
-        self.power, self.coupling = np.zeros(bank.spectra.shape[1]), np.zeros(1)
+        self.power, self.coupling = np.zeros(bank.spectra.shape[1] + 2), np.zeros(1)
         bank.weights[:, 2] = 1
 
     def find(self) -> None:
@@ -154,12 +155,13 @@ def _nlms_gains(
         mu *= (explicable / losses[0]) ** 2
     if losses[0] < SILENCE:  # or weights would decay into denormals
         mu = 0.0
-    mean = 0.0
-    for k in range(power.size):
-        power[k] = max(sums[0, 2, k], _SMOOTHING * power[k] + (1 - _SMOOTHING) * sums[0, 2, k], SILENCE)
-        mean += power[k] / power.size
-    for k in range(power.size):
-        gain = 2 * mu / (power[k] + _LEAKAGE * mean)  # X spans two blocks and E one
+    mean, bins = 0.0, spectra.shape[1]
+    for k in range(bins):  # `power` has a spare entry at each end
+        power[k + 1] = max(sums[0, 2, k], _SMOOTHING * power[k + 1] + (1 - _SMOOTHING) * sums[0, 2, k], SILENCE)
+        mean += power[k + 1] / bins
+    for k in range(bins):
+        around = max(power[k + 1], _NEIGHBOUR * max(power[k], power[k + 2]))
+        gain = 2 * mu / (around + _LEAKAGE * mean)  # X spans two blocks and E one
         gains[0, 0, k], gains[0, 1, k] = gain * spectra[0, k].real, gain * spectra[0, k].imag
 
 

@@ -62,7 +62,7 @@ class Partitions(Stateful):
         #: A block of zeros, then each filter's error; their spectra; their energies.
         self.errors, self.spectra = np.zeros((filters, 2 * size)), np.zeros((filters, bins), complex)
         self.losses = np.zeros(filters)
-        #: For `update`: the scaled error spectrum G, and the share of variance that a unit of `variance · |X|²` removes.
+        #: For `update`: the scaled error spectrum G, and the gain on the variances.
         self.gains = np.zeros((filters, 3, stride))
         #: For `update`: a factor on every weight, and each filter's rates q and floor.
         self.turn, self.noise = np.array([np.ones(stride), np.zeros(stride)]), np.zeros((filters, 2))
@@ -81,10 +81,8 @@ class Partitions(Stateful):
         self.newest = newest = -self.blocks * self.channels % rows
         self._first = (newest + self.lag * self.channels) % rows
         _remember(self.reference, self.frames, self._work, self.history, self.energies, newest)
-        _estimate(
-            self.history, self._first, self.weights, self.sums, self.desired, valid * self.lanes,
-            self.errors, self.spectra, self.losses,
-        )  # fmt: skip
+        _filter(self.history, self._first, self.weights, self.sums, self.spectra)
+        _subtract(self.desired, valid * self.lanes, self.errors, self.spectra, self.losses)
         _follow_levels(self.energies, self._first, self.shares, self.desired, self.levels, self.fading)
 
     def is_stale(self, which: int) -> bool:
@@ -168,17 +166,7 @@ def _remember(
 
 
 @kernel
-def _estimate(
-    history: np.ndarray,
-    first: int,
-    weights: np.ndarray,
-    sums: np.ndarray,
-    desired: np.ndarray,
-    valid: int,
-    errors: np.ndarray,
-    spectra: np.ndarray,
-    losses: np.ndarray,
-) -> None:
+def _filter(history: np.ndarray, first: int, weights: np.ndarray, sums: np.ndarray, spectra: np.ndarray) -> None:
     for which in range(len(weights)):
         yr, yi, doubt = sums[which, 0], sums[which, 1], sums[which, 2]
         for k in range(yr.size):
@@ -194,8 +182,13 @@ def _estimate(
                 doubt[k] += variance[k] * power[k]
         for k in range(spectra.shape[1]):
             spectra[which, k] = complex(yr[k], yi[k])
+
+
+@kernel
+def _subtract(desired: np.ndarray, valid: int, errors: np.ndarray, spectra: np.ndarray, losses: np.ndarray) -> None:
+    """Turn the `spectra` of the outputs into those of the errors."""
     _inverse(spectra, errors)
-    for which in range(len(weights)):
+    for which in range(len(errors)):
         wrapped, error, loss = errors[which, : desired.size], errors[which, desired.size :], 0.0
         for i in range(desired.size):
             wrapped[i], error[i] = 0, desired[i] - error[i] if i < valid else 0.0

@@ -1,0 +1,244 @@
+"""Cancelling noise, echo or hum from one file into another, a chunk at a time."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core import InputError
+from ..core.checks import one_of
+from ..core.files import replacing
+from ..core.signals import require_finite
+from ..io import RecordingFile, open_recording
+from ..io.recording import Selection
+from .canceller import NoiseCanceller
+from .echo import EchoCanceller
+from .notch import Notch
+
+_CHUNK = 2**15  # rows
+_AUDIO, _TABLES = (".wav", ".flac"), (".csv", ".parquet")
+_MAINS = (50.0, 60.0)  # Hz
+_LISTEN = 10.0  # seconds from which the mains frequency is told
+_LARGEST_WAV = 2**32 - 2**16  # bytes
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Cancellation:
+    """What `cancel_file` did.
+
+    Attributes:
+        channels: Names of the channels written.
+        references: Names of the channels that served as references.
+        reduction: For each channel written, its power before over its power after, in dB.
+        notes: What was assumed, or rounded.
+    """
+
+    channels: tuple[str, ...]
+    references: tuple[str, ...]
+    reduction: tuple[float, ...]
+    notes: tuple[str, ...]
+
+
+def cancel_file(
+    kind: str,
+    source: File,
+    target: File,
+    *,
+    reference: File | None = None,
+    channel: Selection | None = None,
+    reference_channel: Selection | None = None,
+    taps: int | None = None,
+    line_hz: float | None = None,
+    harmonics: int | None = None,
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+    **reading: Any,
+) -> Cancellation:
+    """Remove "noise", "echo" or "hum" from the recording `source`, and write the cleaned channels to `target`.
+
+    Memory does not grow with the recording. `target` appears only when complete, and may not be an input.
+
+    Args:
+        target: A .wav (floating point, so it cannot clip), .flac (24 bits), .csv or .parquet file.
+        reference: A file with the noise or the far end. Without it, the references are channels of `source`.
+        channel: The channels to clean, by name or index. By default all that are not references; or the
+            last, if nothing says which the references are.
+        reference_channel: The references. By default all of `reference`, or all other channels of `source`.
+        taps: Of the `NoiseCanceller` or `EchoCanceller`.
+        line_hz: Frequency of the hum. By default 50 or 60 Hz, whichever stands out more.
+        harmonics: How many multiples of the hum to remove, counting itself.
+        progress: Wraps the sequence of chunks, as `tqdm` does.
+        reading: Options of `sigkit.read`, such as `fs`.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     np.save(Path(folder, "hum.npy"), np.sin(2 * np.pi * 60 * np.arange(9000) / 1000))
+        ...     cancel_file("hum", Path(folder, "hum.npy"), Path(folder, "clean.wav"), fs=1000).notes
+        ('the hum is taken to be near 60 Hz',)
+    """
+    one_of("what to cancel", kind, ("noise", "echo", "hum"))
+    referenced = {"reference": reference, "reference_channel": reference_channel, "taps": taps}
+    for name, value in (referenced if kind == "hum" else {"line_hz": line_hz, "harmonics": harmonics}).items():
+        if value is not None:
+            raise InputError(f"{name}= does not apply to {kind}; leave it out")
+    target = Path(target)
+    one_of("the output's suffix", target.suffix.lower(), _AUDIO + _TABLES)
+    for given in filter(None, (source, reference)):
+        if target.exists() and Path(given).exists() and target.samefile(given):
+            raise InputError(f"{target} is one of the inputs; write to another file")
+
+    with ExitStack() as files:
+        whole = files.enter_context(open_recording(source, **reading))
+        notes = list(whole.notes)
+        names: tuple[str, ...] = ()
+        starts = progress(range(0, whole.length, _CHUNK))
+        if kind == "hum":
+            signal = whole if channel is None else whole.select(channel)
+            if line_hz is None:
+                line_hz = _mains(signal)
+                notes.append(f"the hum is taken to be near {line_hz:g} Hz")
+            cleaned = _without_hum(Notch(line_hz) if harmonics is None else Notch(line_hz, harmonics), signal, starts)
+        else:
+            other = None if reference is None else files.enter_context(open_recording(reference, **reading))
+            signal, references = _split(whole, other, channel, reference_channel)
+            names = references.channels
+            if references.length < signal.length:
+                notes.append(f"the reference ends {signal.length - references.length:,} samples early")
+            canceller: Any = EchoCanceller if kind == "echo" else NoiseCanceller
+            cleaned = _without_references(canceller(taps), signal, references, starts)
+
+        energies = np.zeros((2, len(signal.channels)))
+        write = _write_audio if target.suffix.lower() in _AUDIO else _write_table
+        notes += write(_measured(cleaned, signal, energies), signal, target)
+    before, after = 10 * np.log10(energies + np.finfo(float).tiny)
+    return Cancellation(signal.channels, names, tuple((before - after).tolist()), tuple(notes))
+
+
+def _split(
+    whole: RecordingFile, other: RecordingFile | None, channel: Selection | None, reference_channel: Selection | None
+) -> tuple[RecordingFile, RecordingFile]:
+    """The channels to clean, and their references."""
+    if other is not None:
+        if whole.fs and other.fs and not math.isclose(whole.fs, other.fs, rel_tol=1e-6):
+            raise InputError(f"the reference is at {other.fs:g} Hz and the recording at {whole.fs:g}; resample one")
+        return (
+            whole if channel is None else whole.select(channel),
+            other if reference_channel is None else other.select(reference_channel),
+        )
+
+    def rest(taken: Selection) -> list[str]:
+        names = [name for name in whole.channels if name not in whole.select(taken).channels]
+        if not names:
+            raise InputError("one channel must be cleaned and another be its reference; give a file as reference=")
+        return names
+
+    if channel is None:
+        channel = len(whole.channels) - 1 if reference_channel is None else rest(reference_channel)
+    signal = whole.select(channel)
+    references = whole.select(rest(channel) if reference_channel is None else reference_channel)
+    for name in set(signal.channels) & set(references.channels):
+        raise InputError(f"channel {name} cannot be its own reference; choose another with reference_channel=")
+    return signal, references
+
+
+def _mains(signal: RecordingFile) -> float:
+    """Which mains frequency has the line that stands highest above its surroundings."""
+    if signal.fs is None:
+        raise InputError("removing hum needs the sample rate; pass fs= in Hz")
+    x = signal.rows(0, min(round(_LISTEN * signal.fs), 2**24 // len(signal.channels)))
+    require_finite(x)
+    size = max(len(x), round(signal.fs))
+    power = np.abs(np.fft.fft((x - x.mean(axis=0)) * np.hanning(len(x))[:, None], size, axis=0)) ** 2
+    hertz = np.arange(size) * signal.fs / size
+
+    def prominence(mains: float) -> float:
+        if mains >= hertz[-1] / 2:
+            return 0.0
+        line, around = (power[np.abs(hertz - mains) <= reach] for reach in (1.5, 10))
+        return (line.max(axis=0) / (np.median(around, axis=0) + np.finfo(float).eps * power.max() + 1e-300)).max()
+
+    return max(_MAINS, key=prominence)
+
+
+def _without_hum(notch: Notch, signal: RecordingFile, starts: Iterable[int]) -> Iterator[np.ndarray]:
+    stream = notch.stream(signal.fs)
+    for start in starts:
+        yield stream.process(signal.rows(start, start + _CHUNK))
+
+
+def _without_references(
+    canceller: Any, signal: RecordingFile, references: RecordingFile, starts: Iterable[int]
+) -> Iterator[np.ndarray]:
+    streams = [canceller.stream(signal.fs or references.fs) for _ in signal.channels]
+    late = getattr(streams[0], "delay", 0)
+    for start in starts:
+        d = signal.rows(start, start + _CHUNK)
+        x = references.rows(start, start + len(d))
+        x = np.pad(x, ((0, len(d) - len(x)), (0, 0)))
+        pieces = [stream.process(x, column)[1] for stream, column in zip(streams, d.T, strict=True)]
+        if start + len(d) == signal.length:
+            pieces = [np.append(piece, stream.flush()[1]) for piece, stream in zip(pieces, streams, strict=True)]
+        yield np.column_stack(pieces)[max(0, late - start) :]
+
+
+def _measured(cleaned: Iterable[np.ndarray], signal: RecordingFile, energies: np.ndarray) -> Iterator[np.ndarray]:
+    """`cleaned`, while each channel's energy before and after is added to `energies`."""
+    done = 0
+    for rows in cleaned:
+        if rows.dtype.kind == "c":
+            raise InputError("the recording is complex, which these files cannot hold; use NoiseCanceller in Python")
+        energies += np.square([signal.rows(done, done + len(rows)), rows], dtype=float).sum(axis=1)
+        done += len(rows)
+        yield rows
+
+
+def _write_audio(cleaned: Iterable[np.ndarray], signal: RecordingFile, target: Path) -> list[str]:
+    import soundfile
+
+    if signal.fs is None or not math.isclose(signal.fs, round(signal.fs), rel_tol=1e-9):
+        raise InputError(f"{target.suffix} needs a rate in whole hertz; pass fs=, or write .csv or .parquet")
+    flac, width = target.suffix.lower() == ".flac", len(signal.channels)
+    if flac:
+        form, subtype = "FLAC", "PCM_24"
+    else:
+        with np.errstate(over="ignore"):
+            single = all(np.array_equal(rows, rows.real.astype(np.float32)) for rows in signal.chunks())
+        form = "WAV" if signal.length * width * (4 if single else 8) < _LARGEST_WAV else "RF64"
+        subtype = "FLOAT" if single else "DOUBLE"
+    try:
+        with (
+            replacing(target) as temporary,
+            soundfile.SoundFile(temporary, "w", round(signal.fs), width, subtype, format=form) as file,
+        ):
+            for rows in cleaned:
+                if flac and (peak := np.abs(rows).max(initial=0)) > 1:
+                    raise InputError(f"the output reaches {peak:.3g} and FLAC would clip it at 1; write .wav instead")
+                file.write(rows)
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"cannot write {target}: {error.error_string} Try another name, or .parquet") from error
+    return ["FLAC rounds the output to 24 bits; .wav does not"] if flac else []
+
+
+def _write_table(cleaned: Iterable[np.ndarray], signal: RecordingFile, target: Path) -> list[str]:
+    import polars as pl
+
+    from ..io import write_table
+
+    names = [f"{name} ({unit})" if unit else name for name, unit in zip(signal.channels, signal.units, strict=True)]
+
+    def frames() -> Iterator[pl.DataFrame]:
+        done = 0
+        for rows in cleaned:
+            times = {} if signal.fs is None else {"time (s)": np.arange(done, done + len(rows)) / signal.fs}
+            yield pl.DataFrame(times | dict(zip(names, rows.T, strict=True)))
+            done += len(rows)
+
+    write_table(frames(), target)
+    return []

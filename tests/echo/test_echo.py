@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+from scipy.signal import butter, fftconvolve, lfilter, resample, sosfilt
+
+from benchmarks.quality import echo as scores
+from benchmarks.quality.echo import decibels
+from sigkit import InputError
+from sigkit.adaptive import EchoCanceller, alignment, blockwise, echo, partitioned, partitions
+
+FS = 8000
+
+
+def talk(rng, seconds, fs=FS):
+    """Coloured noise in syllables."""
+    t = np.arange(int(seconds * fs)) / fs
+    sound = lfilter([1, 1], [1, -np.exp(-2000 / fs)], rng.standard_normal(len(t)))
+    return sound * (0.02 + np.sin(np.pi * rng.uniform(2.5, 3.5) * t) ** 2)
+
+
+def heard(rng, far, fs=FS, delay=0.01):
+    """Through a random room, with noise 50 dB down."""
+    room = rng.standard_normal(fs // 10) * np.exp(-np.arange(fs // 10) / (0.012 * fs))
+    room[0] = np.linalg.norm(room)
+    sound = np.pad(fftconvolve(far, room / np.linalg.norm(room)), (round(delay * fs), 0))[: len(far)]
+    return sound + 0.003 * sound.std() * rng.standard_normal(len(far))
+
+
+def last_second(far, mic, fs=FS):
+    stream = EchoCanceller(fs // 8).stream(fs)
+    return decibels(mic[-fs:], stream.process(far, mic)[1][-fs:]), stream
+
+
+@pytest.mark.parametrize(("fs", "delay"), [(8000, 0), (8000, 0.95), (16_000, 0.2), (44_100, 0.4), (48_000, 0.05)])
+def test_finds_the_bulk_delay(rng, fs, delay):
+    far = talk(rng, 6, fs)
+    erle, stream = last_second(far, heard(rng, far, fs, delay), fs)
+    assert erle > 30
+    assert stream.echo_delay == pytest.approx(delay, abs=2 / fs)
+    assert stream.delay == stream.spec.latency <= 0.016 * fs
+
+
+@pytest.mark.parametrize("ppm", [-200, 100])
+def test_follows_clock_drift(rng, ppm):
+    far = talk(rng, 10)
+    mic = resample(heard(rng, far, delay=0.05), round(len(far) * (1 + ppm / 1e6)))
+    erle, stream = last_second(far[:79_000], mic[:79_000])
+    assert erle > 28
+    assert stream.drift == pytest.approx(ppm, abs=5)
+
+
+@pytest.mark.parametrize("delay", [0.1, 0.5, 0.02])
+def test_recovers_from_a_changed_path(rng, delay):
+    far = talk(rng, 11)
+    mic = np.append(heard(rng, far, delay=0.1)[: 4 * FS], heard(rng, far, delay=delay)[4 * FS :])
+    assert last_second(far, mic)[0] > 30
+
+
+def test_does_not_diverge_in_double_talk(rng):
+    far, near = talk(rng, 9), np.pad(3 * talk(rng, 4), (5 * FS, 0))
+    mic = heard(rng, far)
+    clean = EchoCanceller(1000, highpass=None).run(far, mic + near, fs=FS)[1]
+    assert decibels(mic[5 * FS :], (clean - near)[5 * FS :]) > 25
+
+
+def test_keeps_the_echo_when_the_far_end_repeats(rng):
+    far = np.tile(talk(rng, 0.4), 20)
+    assert last_second(far, heard(rng, far))[0] > 30
+
+
+def test_cancels_two_loudspeakers(rng):
+    left, right = talk(rng, 8), talk(rng, 8)
+    assert (
+        last_second(np.stack([left, right], axis=1), heard(rng, left, delay=0.3) + heard(rng, right, delay=0.3))[0] > 30
+    )
+
+
+def test_leaves_a_microphone_without_echo_alone(rng):
+    far, near = talk(rng, 6), talk(rng, 6)
+    clean = EchoCanceller(highpass=None).run(far, near, fs=FS)[1]
+    assert (clean - near).std() < 0.03 * near.std()
+
+
+@pytest.mark.parametrize("fs", [8000, 44_100])
+def test_passes_the_near_end_and_removes_rumble(fs):
+    impulse = np.eye(1, fs)[0]
+    echo, clean = EchoCanceller().run(0 * impulse, impulse, fs=fs)
+    gain = np.abs(np.fft.rfft(clean))
+    assert np.abs(20 * np.log10(gain[150:])).max() < 0.5
+    assert gain[:30].max() < 0.01
+    assert not echo.any()
+    np.testing.assert_allclose(clean, sosfilt(butter(4, 110, "high", fs=fs, output="sos"), impulse), atol=1e-12)
+
+
+def test_nothing_compiles_after_the_warm_up(rng, monkeypatch):
+    """Every kernel that a call uses has been called, on the same types, by the warm-up."""
+    calls = set()
+
+    def watched(name, kernel):
+        return lambda *args: (calls.add((name, *map(kernel.typeof_pyval, args))), kernel(*args))[1]
+
+    far = talk(rng, 2)
+    far, mic = np.array([far, heard(rng, far, delay=0.2)], np.float32)
+    canceller = EchoCanceller(500)
+    canceller.run(far, mic, fs=FS)  # compiled first, because a kernel cannot call a watched one
+    for module in (alignment, blockwise, echo, partitioned, partitions):
+        for name, kernel in list(vars(module).items()):
+            if hasattr(kernel, "py_func"):
+                monkeypatch.setattr(module, name, watched(name, kernel))
+    stream = canceller.stream(FS, dtype="float32").warm_up()
+    warmed = set(calls)
+    stream.process(far, mic)
+    stream.tune(frozen=True)
+    stream.process(far, mic)
+    assert calls == warmed != set()
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="sample rate"):
+        EchoCanceller().stream()
+    with pytest.raises(InputError, match="audio"):
+        EchoCanceller().stream(250)
+    with pytest.raises(InputError, match="real"):
+        EchoCanceller().run([1j], [1], fs=FS)
+    with pytest.raises(InputError, match="taps"):
+        EchoCanceller(0)
+
+
+def test_recorded_devices(data):
+    assert np.mean([scores.erle(scores.ours, name) for name in scores.SINGLE_TALK]) > 13.3
+    assert max(scores.loudest_second(scores.ours, name) for name in scores.DOUBLE_TALK) < 1
+
+
+def test_double_talk_in_a_measured_room(data):
+    assert min(scores.simulated(scores.ours)[2:]) > 33
