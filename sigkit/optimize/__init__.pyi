@@ -1,6 +1,10 @@
+from .arrays import Effect as Effect
+from .arrays import RangeTable as RangeTable
+from .arrays import orthogonal_array as orthogonal_array
 from .optimizer import Minimum as Minimum
 from .optimizer import Optimizer as Optimizer
 from .searches import PSO as PSO
 from .searches import Annealing as Annealing
 from .searches import Genetic as Genetic
 from .searches import MutatingPSO as MutatingPSO
+from .tuning import OrthogonalSearchCV as OrthogonalSearchCV
