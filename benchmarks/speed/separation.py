@@ -1,10 +1,21 @@
-"""ICA beside FastICA and Picard, each at its default tolerance."""
+"""ICA beside FastICA and Picard, each at its default tolerance; AuxIVA beside pyroomacoustics, at equal iterations."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from benchmarks.quality.separation import machine
+import numpy as np
+
+from benchmarks.quality.separation import echoing, machine, swelling
 from benchmarks.timing import Case
-from sigkit.separation import ICA
+from sigkit.separation import ICA, AuxIVA
+from sigkit.transforms import STFT
+
+
+def _peer_auxiva(x: np.ndarray, stft: STFT) -> np.ndarray:
+    """The peer takes spectra. It is lent sigkit's transform, so that only the separation differs."""
+    from pyroomacoustics.bss import auxiva
+
+    return stft.inverse(len(x)).run(auxiva(stft.run(x).swapaxes(1, 2), n_iter=20).swapaxes(1, 2))
 
 
 def cases() -> Iterator[Case]:
@@ -23,3 +34,12 @@ def cases() -> Iterator[Case]:
         target=2,
         units=len(x),
     )
+    for count, channels, size in ((4096, 2, 128), (160_000, 2, 2048), (4096, 8, 64), (64_000, 8, 1024)):
+        mixed = echoing(swelling(count, channels)).sum(axis=2)
+        yield Case(
+            f"AuxIVA, 20 iterations, {channels} x {count:,}",
+            partial(AuxIVA(size=size, n_iter=20).fit_transform, mixed),
+            {"pyroomacoustics": partial(_peer_auxiva, mixed, STFT(size))},
+            target=2,
+            units=count,
+        )

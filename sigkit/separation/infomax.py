@@ -18,6 +18,8 @@ from ..core.compiled import kernel
 _WIDE_KNEE, _NARROW_KNEE = 0.5, 0.05
 _SPARSE = 0.15  # peakiness, about half that of Laplace's distribution
 _TILE = 512  # samples; a tile's sources stay in the first-level cache
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(100)
+_GAUSSIAN_CONTRAST = np.average(np.hypot(_NODES, _WIDE_KNEE), weights=_WEIGHTS)
 
 
 @kernel
@@ -46,6 +48,15 @@ def _moments(z: np.ndarray, unmixing: np.ndarray, knees: np.ndarray) -> tuple[np
             for j in range(sources):
                 cross[i, j] += part[i, j]
     return contrast, curvature, cross
+
+
+def least_loss(z: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+    """The loss of each of `rotations`, `(count, sources, sources)`, with the kinds of source that suit it best.
+
+    Each term is counted from its value for Gaussian noise, which makes the two kinds comparable.
+    """
+    knees = np.full(z.shape[1], _WIDE_KNEE)
+    return np.array([-np.abs(_moments(z, w, knees)[0] / len(z) - _GAUSSIAN_CONTRAST).sum() for w in rotations])
 
 
 class Point:

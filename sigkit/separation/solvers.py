@@ -1,7 +1,7 @@
 """Ways to minimise the infomax objective.
 
 A solver takes a starting `Point` and a random state, and yields a point after each iteration until
-it can do no better. The caller decides when to stop. To add one, list it in `SOLVERS`.
+it can do no better. `settle` decides when to stop. To add one, list it in `SOLVERS`.
 """
 
 from collections import deque
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from .genetic import evolved_rotation
 from .infomax import Point
 
 Solver = Callable[[Point, np.random.RandomState], Iterator[Point]]
@@ -17,6 +18,8 @@ _HALVINGS = 20
 _MEMORY = 7  # steps that the quasi-Newton correction remembers
 _LEAST_CURVATURE = 0.005  # between two Gaussian sources there is none
 _FIRST_BATCH, _BATCH_RATE = 256, 0.5
+# A rough solution comes first. A long recording lends it only a random part, so that few passes cover it all.
+_ROUGH_SHARE, _LEAST_ROUGH_SAMPLES, ROUGH_TOLERANCE = 16, 4096, 1e-3
 
 
 def _line_search(point: Point, direction: np.ndarray, rate: float) -> tuple[Point, float] | None:
@@ -98,4 +101,38 @@ def _divide_by_hessian(point: Point, memory: deque[tuple[np.ndarray, np.ndarray]
     return result
 
 
-SOLVERS: dict[str, Solver] = {"newton": newton, "natural": natural, "gradient": gradient, "stochastic": stochastic}
+SOLVERS: dict[str, Solver] = {
+    "newton": newton,
+    "natural": natural,
+    "gradient": gradient,
+    "stochastic": stochastic,
+    "genetic": newton,
+}
+
+
+def settle(steps: Iterator[Point], point: Point, tol: float, max_iter: int) -> tuple[Point, int]:
+    """Follow a solver's `steps` from `point` until the gradient is within `tol`. Returns the end and their number."""
+    iterations = 0
+    while iterations < max_iter and np.abs(point.gradient).max() > tol:
+        better = next(steps, None)
+        if better is None:
+            break
+        point, iterations = better, iterations + 1
+    return point, iterations
+
+
+def solve(z: np.ndarray, solver: str, random: np.random.RandomState, tol: float, max_iter: int) -> tuple[Point, int]:
+    """Unmix the whitened samples `z`. Returns the minimum and the iterations taken."""
+    count, sources = z.shape
+    if solver == "genetic":
+        start = evolved_rotation(z, random)
+    else:
+        start = np.linalg.qr(random.standard_normal((sources, sources)))[0]
+    part = z
+    if count >= _ROUGH_SHARE * _LEAST_ROUGH_SAMPLES:
+        part = z.take(random.randint(count, size=count // _ROUGH_SHARE), axis=0)
+    point = Point(part, start)
+    point, first = settle(SOLVERS[solver](point, random), point, ROUGH_TOLERANCE, max_iter // 2)
+    point = point.sharpened(z)
+    point, second = settle(SOLVERS[solver](point, random), point, tol, max_iter - first)
+    return point, first + second

@@ -1,5 +1,7 @@
 """Removing the mean and the correlation of channels, and finding how many of them are independent."""
 
+import warnings
+
 import numpy as np
 
 from ..core.compiled import kernel
@@ -44,7 +46,19 @@ def whitening(centred: np.ndarray, mean: np.ndarray, stored: np.dtype) -> tuple[
     else:
         rounding = np.minimum(_INTEGER_ROUNDING * gain**2, _COARSEST_ROUNDING)
     kept = np.flatnonzero(powers > _LEAST_POWER + rounding @ directions**2)[::-1]
-    if not len(kept):
-        raise InputError("every channel is constant, so there is nothing to separate; check the sensors")
     directions, amplitudes = directions[:, kept], np.sqrt(powers[kept])
     return (directions / amplitudes).T * gain, spread[:, None] * directions * amplitudes
+
+
+def warn_of_fewer(method: str, found: int, wanted: int) -> None:
+    warnings.warn(
+        f"{method} finds {found} sources, not {wanted}: "
+        "some channels are constant, duplicated or a combination of others",
+        stacklevel=4,
+    )
+
+
+def arrangement(mixing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sources in order of their power at the sensors, and the signs that make their strongest paths positive."""
+    order = np.argsort(-np.square(mixing).sum(axis=0), kind="stable")
+    return order, np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(len(order))])

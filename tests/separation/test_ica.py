@@ -4,9 +4,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sigkit
-from benchmarks.quality.separation import SPEECH_MIXING, heart_rates, machine, speech
+from benchmarks.quality.separation import SPEECH_MIXING, heart_rates, machine, speech, three_kinds
 from sigkit.core import InputError, Predict
-from sigkit.separation import ICA, amari_index, sir
+from sigkit.separation import ICA, SOBI, AuxIVA, amari_index, sir
+from sigkit.separation.genetic import evolved_rotation
 from sigkit.separation.infomax import Point
 from sigkit.separation.solvers import SOLVERS
 from sigkit.testing import check_block
@@ -20,7 +21,7 @@ def ica():
 
 
 @pytest.mark.filterwarnings("ignore:ICA finds")
-@parametrize_with_checks([ICA(random_state=0)])
+@parametrize_with_checks([ICA(random_state=0), SOBI()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -102,9 +103,26 @@ def test_a_saved_model_separates_alike(ica, tmp_path):
     assert np.array_equal(sigkit.load(tmp_path / "ica").transform(X), ica.transform(X))
 
 
-def test_channels_first_is_refused_by_name():
-    with pytest.raises(InputError, match=r"\(channels, n\)"):
-        ICA().fit(np.zeros((3, 200_000)))
+@pytest.mark.parametrize("kind", [ICA, SOBI, AuxIVA])
+@pytest.mark.parametrize("shape", [(3, 200_000), (1, 5000), (64, 1000), (3, 20), (2, 3)])
+def test_channels_first_is_refused_by_name(kind, shape):
+    for x in (np.zeros(shape), list(np.zeros(shape))):
+        with pytest.raises(InputError, match=r"\(channels, n\)"):
+            kind().fit(x)
+
+
+@pytest.mark.parametrize("count", [20, 10_000])
+def test_channels_first_is_refused_by_name_after_fitting(ica, count):
+    for method in (ica.transform, ica.inverse_transform):
+        with pytest.raises(InputError, match=r"\(channels, n\)"):
+            method(X[:count].T)
+        assert method(X[:2]).shape == (2, 8)
+
+
+def test_the_genetic_search_separates_by_itself():
+    turn = np.linalg.qr(MIXING[:3, :3])[0]
+    found = [evolved_rotation(three_kinds(3000, seed) @ turn.T, np.random.RandomState(0)) for seed in range(3)]
+    assert np.median([sir(rotation, turn) for rotation in found]) > 25
 
 
 @pytest.mark.parametrize(
@@ -112,6 +130,8 @@ def test_channels_first_is_refused_by_name():
     [
         (ICA(), np.ones((50, 2)), "constant"),
         (ICA(), [[0, 1], [1, np.nan], [2, 0]], "sample 1, channel 1"),
+        (ICA(), X[:, 0], "SingleChannelICA"),
+        (SOBI(lags=[0]), X, "lags"),
         (ICA(9), X, "n_components"),
         (ICA(solver="fast"), X, "solver"),
     ],
