@@ -11,6 +11,7 @@ descend the error, with the effect of each on the measurement followed through t
 Taking only the sign of the plant's gain for `s`, as is usual, raises the integral gain by `e²` for
 ever. Here τ is the duration of the error's last lobe, its area over its peak. A loop that rings
 at any period then puts `s` 135° behind `v`, which lowers the gains, and a one-sided error raises them.
+τ is at least half the integral time, so sustained ringing faster than that lowers all three gains directly.
 """
 
 from collections.abc import Callable
@@ -30,7 +31,9 @@ from .pid import ERROR, HIGH, LOW, NOMINAL, PERIOD, PID, PID_MEMORY, PID_SETTING
 SCALE, _LOG_REACH, _RATE, _LEAST_LAG, COUNT, FIRST_PARAMETERS = range(PID_SETTINGS, PID_SETTINGS + 6)
 # Memory: the network's outputs and ∂Δu by each; the error's history; then rows of COUNT values.
 OUTPUTS, BY_OUTPUTS = PID_MEMORY, PID_MEMORY + 3
-_SMOOTHED, _PEAK, _LOBE_PEAK, _LOBE_AREA, _LAST_LOBE, ROWS = range(PID_MEMORY + 6, PID_MEMORY + 12)
+_SMOOTHED, _PEAK, _LOBE_PEAK, _LOBE_AREA, _LAST_LOBE, _LAST_PEAK, _SWINGS, _BACK_OFF, ROWS = range(
+    PID_MEMORY + 6, PID_MEMORY + 15
+)
 _LAGS = 4
 PARAMETERS, GRADIENT, _SHIFT_BEFORE, _SHIFT = range(4)
 _EFFECT = _SHIFT + _LAGS
@@ -38,6 +41,8 @@ OWN = _EFFECT + 1
 
 _QUIET = 1e-3  # of the scale
 _KNEE = 0.3  # of the recent peak: errors above it count by their size, and those below by their square
+_SUSTAINED = 6  # like lobes in a row
+_MOST_BACK_OFF = 0.7  # logarithm of the factor: ripple in a sensor looks like ringing, and must not cost more
 _FADE = 0.03  # of a peak, in one τ
 _LEAK = 1e-4  # of the way back to the first parameters, in one τ, so that none drifts until its unit saturates
 _NEGLIGIBLE = 1e-100  # far above the denormal numbers, which are slow
@@ -93,13 +98,25 @@ def observe(setpoint: float, measured: float, settings: np.ndarray, memory: np.n
 @kernel
 def act(setpoint: float, measured: float, settings: np.ndarray, memory: np.ndarray) -> float:
     """The command, with gains from the network's OUTPUTS. Leaves its derivatives in BY_OUTPUTS."""
+    reach = settings[_LOG_REACH]
     for i in range(3):
-        memory[GAINS + i] = settings[NOMINAL + i] * np.exp(settings[_LOG_REACH] * memory[OUTPUTS + i])
+        memory[GAINS + i] = settings[NOMINAL + i] * np.exp(max(reach * memory[OUTPUTS + i] - memory[_BACK_OFF], -reach))
     command = increment(setpoint, measured, settings, memory)
-    slope = settings[_LOG_REACH] if settings[LOW] < command < settings[HIGH] else 0.0
+    slope = reach if settings[LOW] < command < settings[HIGH] else 0.0
     for i in range(3):
         memory[BY_OUTPUTS + i] = slope * memory[GAINS + i] * memory[TERMS + i]
     return command
+
+
+@kernel
+def _end_lobe(peak: float, duration: float, settings: np.ndarray, memory: np.ndarray) -> None:
+    """Back off if the loop keeps ringing too fast for M to pass. Lobes of noise are short, and seldom alike."""
+    alike = 2 / 3 * duration < memory[_LAST_LOBE] < 1.5 * duration and peak > 0.7 * memory[_LAST_PEAK]
+    ringing = alike and 1.5 < duration < settings[_LEAST_LAG]
+    memory[_LAST_LOBE], memory[_LAST_PEAK] = duration, peak
+    memory[_SWINGS] = memory[_SWINGS] + 1 if ringing else 0.0
+    if memory[_SWINGS] >= _SUSTAINED and settings[_RATE]:
+        memory[_BACK_OFF] = min(memory[_BACK_OFF] + 0.01, _MOST_BACK_OFF)
 
 
 @kernel
@@ -107,7 +124,8 @@ def _lag(settings: np.ndarray, memory: np.ndarray) -> float:
     """τ in samples. A lobe ends when the error is a tenth of its peak on the other side, which noise seldom is."""
     error, peak, area = memory[ERROR], memory[_LOBE_PEAK], memory[_LOBE_AREA]
     if error * peak < -0.1 * peak * peak:
-        memory[_LAST_LOBE], peak, area = area / peak, 0.0, 0.0
+        _end_lobe(abs(peak), area / peak, settings, memory)
+        peak = area = 0.0
     peak = error if abs(error) > abs(peak) else peak
     area += error if settings[LOW] < memory[COMMAND] < settings[HIGH] else 0.0
     if abs(peak) < _QUIET * settings[SCALE]:
@@ -126,6 +144,7 @@ def learn(settings: np.ndarray, memory: np.ndarray) -> None:
     peak = memory[_PEAK] = max(memory[_PEAK] * (1 - _FADE / 2 / lag), size, _QUIET * settings[SCALE])
     step = settings[_RATE] / lag * error / (abs(error) + _KNEE * peak) / peak
     leak = _LEAK / lag if settings[_RATE] else 0.0
+    memory[_BACK_OFF] = _flushed(memory[_BACK_OFF] * (1 - leak))
     for i in range(count):
         at, first = unsigned(ROWS + i), settings[unsigned(FIRST_PARAMETERS + i)]
         memory[at] += step * memory[unsigned(effects + i)] + leak * (first - memory[at])
