@@ -43,11 +43,11 @@ class OrthogonalSearchCV(BaseSearchCV):
 
     Example:
         >>> from sklearn.datasets import load_iris
-        >>> from sklearn.svm import SVC
-        >>> grid = {"C": [0.01, 1, 100], "gamma": [0.01, 0.1, 1], "tol": [1e-4, 1e-3, 1e-2]}
-        >>> search = OrthogonalSearchCV(SVC(), grid).fit(*load_iris(return_X_y=True))
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> grid = {"max_depth": [1, 2, 4], "min_samples_leaf": [1, 3, 9], "min_samples_split": [2, 4, 8]}
+        >>> search = OrthogonalSearchCV(DecisionTreeClassifier(random_state=0), grid).fit(*load_iris(return_X_y=True))
         >>> len(search.design_), search.range_table_.effects[0].factor
-        (9, 'C')
+        (9, 'max_depth')
     """
 
     def __init__(
