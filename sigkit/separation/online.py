@@ -20,7 +20,6 @@ _FADED = 0.5  # of its last known amplitude; a Gaussian source below this is the
 # Where sources start or stop together they are not independent, and the fit is unsound. So a known path moves
 # to a new estimate as far as that is free of such coupling, or agrees with it; and always a little.
 _COUPLED, _DOUBT, _LEAST_TRUST = 0.15, 8, 0.03
-_TAKEOVER = 10.0  # a source this much louder than the path it is given has replaced mere noise
 
 
 @dataclass(frozen=True)
@@ -118,7 +117,7 @@ class _Tracking(Overlapping):
         old, new = np.linalg.norm(known, axis=0), np.linalg.norm(mixing, axis=0)
         floor = _LEAST_TRUST * (evident | (new > _FADED * old))
         trust = np.maximum(soundness * (new / np.maximum(old, new)) ** 2, floor)
-        rate = np.where(new > _TAKEOVER * old, 1.0, self.pace * trust)
+        rate = np.where(old, self.pace * trust, 1.0)
         direction = (1 - rate) * known / np.where(old, old, 1) + rate * mixing / new
         self.paths[:, places] = _directions(direction) * (old + rate * (new - old))
 
