@@ -6,5 +6,7 @@ from .reading import open_recording as open_recording
 from .reading import read as read
 from .recording import Recording as Recording
 from .recording import RecordingFile as RecordingFile
+from .streaming import FileStream as FileStream
+from .streaming import stream_file as stream_file
 from .tables import read_table as read_table
 from .tables import write_table as write_table

@@ -58,6 +58,11 @@ class Recording:
         kept, labels = _selection(self, channels)
         return replace(self, samples=self.samples.take(kept, axis=1), **labels)
 
+    def as_file(self) -> "RecordingFile":
+        """The same samples, to be read piece by piece as a file's are."""
+        told = (self.fs, self.channels, self.units, self.start, self.notes, self.rpm)
+        return RecordingFile(self.length, *told, lambda start, stop: self.samples[start:stop], ExitStack())
+
 
 @dataclass(frozen=True, eq=False)
 class RecordingFile:

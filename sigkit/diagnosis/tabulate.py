@@ -1,0 +1,178 @@
+"""What many recordings hold: a summary of each, or a table of their features."""
+
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .. import features as blocks
+from ..core import Block, Frame, InputError, Parallel
+from ..core.checks import one_of
+from ..io import FileStream, RecordingFile, open_recording, write_table
+from .batch import Job, Outcome, Progress, Sources, collect
+from .fleet import Workers
+from .measurement import _calibrated, opened
+from .model import FAMILIES, FRAME_FEATURES
+from .setup import Setup
+
+_FRAME, _ENVELOPE_TURNS = 4096, 40
+_PART_ROWS = 2**15
+_CARRIED = ("label", "specimen", "machine")  # a manifest's columns that learning from the table needs
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What was understood of a file. The fields are a `RecordingFile`'s, and its duration in `seconds`."""
+
+    fs: float | None
+    length: int
+    seconds: float | None
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    start: datetime | None
+    rpm: float | None
+    notes: tuple[str, ...]
+
+
+def summarise_all(sources: Sources, **reading: Any) -> Iterator[Outcome[Summary]]:
+    """The summary of each recording in files, folders and manifests. The options are those of `sigkit.read`."""
+    return Workers().process(_summary, collect(sources, Setup(**reading)))
+
+
+def _summary(job: Job) -> Summary:
+    with open_recording(job.path, **job.setup.reader_options) as file:
+        seconds = file.fs and file.length / file.fs
+        return Summary(file.fs, file.length, seconds, file.channels, file.units, file.start, file.rpm, file.notes)
+
+
+def write_features(
+    sources: Sources,
+    out: str | PathLike[str],
+    *,
+    features: Sequence[str] | str = ("statistics", "spectral"),
+    frame: int | None = None,
+    hop: int | None = None,
+    jobs: int | None = None,
+    on_error: Callable[[Outcome[Any]], None] | None = None,
+    progress: Progress = iter,
+    **options: Any,
+) -> int:
+    """Write a table with a row for each frame and channel of each recording, and return the number of rows.
+
+    Files of any size stream through. A row has its `file`, `channel`, `unit` and `time`, the seconds from the
+    file's start to the frame's middle; then the manifest's `label`, `specimen` and `machine`; then the features.
+
+    Args:
+        sources: Files, folders and manifests.
+        out: A .csv, .csv.gz or .parquet file.
+        features: Any of `"statistics"`, `"spectral"`, `"packets"`, `"imfs"` and `"envelope"`, which needs `rpm` and
+            `bearing`. Text is split at commas.
+        frame: Samples in a frame. By default 4,096, or 40 turns of the shaft with `"envelope"`, or the whole of
+            a shorter recording.
+        hop: Samples from one frame to the next; `frame` by default.
+        jobs: Recordings to work on at once; 0 for one a core.
+        on_error: Is given each recording that fails, which then has no rows. Without it, a failure is raised.
+        options: Those of `Setup`, for the recordings whose manifest row has none of its own.
+    """
+    typed = features if isinstance(features, str) else ",".join(features)
+    names = tuple(dict.fromkeys(name.strip().lower() for name in typed.split(",")))
+    for name in names:
+        one_of("each of features", name, FAMILIES)
+    Frame(_FRAME if frame is None else frame, hop)  # a bad size is said once, not for each file
+    workers, found = Workers(jobs, progress=progress), _without_output(collect(sources, Setup(**options)), Path(out))
+    carried = [name for name in _CARRIED if any(name in job.values for job in found)]
+    rows = 0
+
+    def tables() -> Iterator[pl.DataFrame]:
+        nonlocal rows
+        # A recording's rows wait on disk until all of it has proved readable.
+        with tempfile.TemporaryDirectory(dir=Path(out).parent, prefix=".", ignore_cleanup_errors=True) as folder:
+            work = partial(_write_parts, Path(folder).absolute(), names, frame, hop, carried)
+            for outcome in workers.process(work, found):
+                if outcome.error is not None:
+                    if on_error is None:
+                        raise InputError(f"{outcome.file}: {outcome.error}")
+                    on_error(outcome)
+                for part in outcome.result or ():
+                    table = pl.read_ipc(part.read_bytes())
+                    part.unlink()
+                    rows += len(table)
+                    yield table
+        if not rows:
+            raise InputError(f"no recording gave any features, so {out} was not written")
+
+    write_table(tables(), out)
+    return rows
+
+
+def _without_output(jobs: list[Job], out: Path) -> list[Job]:
+    """An earlier table in a folder of recordings is not one of them, and no recording may be overwritten."""
+    target = out.resolve()
+    others = [job for job in jobs if job.path.resolve() != target]
+    if len(others) < len(jobs) and not (out.suffix == ".parquet" and "file" in pl.read_parquet_schema(out)):
+        raise InputError(f"{out} is one of the inputs; write to another file")
+    return others
+
+
+def _write_parts(
+    folder: Path, names: Sequence[str], frame: int | None, hop: int | None, carried: Sequence[str], job: Job
+) -> list[Path]:
+    setup, parts, done = job.setup, [], 0
+    with opened(job.path, setup) as whole:
+        assert isinstance(whole, RecordingFile)
+        file = whole.select(setup.channel) if setup.channel else whole
+        width = len(file.channels)
+        gains, units = _calibrated(np.ones(width), file.units, setup)
+        chain = _chain(file, setup, names, frame, hop)
+        stream = FileStream(partial(np.multiply, gains) | chain if setup.sensitivity else chain, file)
+        for rows in _gathered(stream, _PART_ROWS // width):
+            channel = np.tile(np.arange(width), len(rows))
+            table = pl.DataFrame(rows.reshape(len(channel), -1).astype(float), stream.spec.columns, orient="row")
+            parts.append(folder / uuid.uuid4().hex)
+            table.select(
+                pl.lit(job.file.encode(errors="replace").decode()).alias("file"),
+                pl.Series("channel", file.channels).gather(channel),
+                pl.Series("unit", units).gather(channel),
+                pl.Series("time", np.repeat(stream.spec.times(len(rows), done), width)),
+                *(pl.lit(job.values.get(name)).cast(pl.String).alias(name) for name in carried),
+                pl.all(),
+            ).write_ipc(parts[-1])
+            done += len(rows)
+    return parts
+
+
+def _chain(file: RecordingFile, setup: Setup, names: Sequence[str], frame: int | None, hop: int | None) -> Block:
+    usual, families = _FRAME, []
+    for name in names:
+        if name in FRAME_FEATURES:
+            families.append(getattr(blocks, FRAME_FEATURES[name])())
+            continue
+        rpm = setup.rpm or file.rpm
+        if not rpm or not file.fs or len(setup.bearing) != 1:
+            raise InputError("envelope features need rpm= and one bearing=; give them, or put them in the manifest")
+        families.append(blocks.EnvelopeEvidence(rpm, setup.bearing[0]))
+        usual = max(usual, round(_ENVELOPE_TURNS * 60 / rpm * file.fs))
+    if frame and frame > file.length:
+        raise InputError(f"it has {file.length:,} samples, fewer than one frame of {frame:,}; lower frame=")
+    return Frame(frame or min(usual, file.length), hop) | Parallel.of(*families)
+
+
+def _gathered(chunks: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
+    """`chunks`, joined until they have `least` rows or there are no more."""
+    waiting, count = [], 0
+    for chunk in chunks:
+        waiting.append(chunk)
+        count += len(chunk)
+        if count >= least:
+            yield np.concatenate(waiting)
+            waiting, count = [], 0
+    if waiting:
+        yield np.concatenate(waiting)

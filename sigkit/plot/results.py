@@ -1,0 +1,76 @@
+"""Plots of the analyses that are not blocks. Each draws on `axes`, or on a new figure, and returns the figure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from ..transforms import CyclicCoherence, Kurtogram, Singularity
+from . import panels
+from .blocks import show
+from .style import MARK, label
+
+
+def show_kurtogram(result: Kurtogram, axes: Axes | None = None) -> Figure:
+    """The kurtosis of each band, a row for each bandwidth, with the most impulsive band outlined.
+
+    Example:
+        >>> from sigkit.transforms import kurtogram
+        >>> x = np.random.default_rng(0).standard_normal(2048)
+        >>> show_kurtogram(kurtogram(x, fs=1000)).axes[0].get_ylabel()
+        'Bandwidth (Hz)'
+    """
+    (panel,) = panels.make_panels(axes, 1, 3.8)
+    cuts = np.rint(result.high.max() / (result.high - result.low))
+    levels, rows = np.unique(cuts, return_inverse=True)
+    scale = Normalize(0, max(1.0, result.kurtosis.max()))
+    for row in range(len(levels)):
+        edges = np.append(result.low[rows == row], result.high[rows == row][-1])
+        tiles = panel.pcolormesh(
+            edges, [row - 0.5, row + 0.5], [result.kurtosis[rows == row]], norm=scale, cmap="Blues"
+        )
+    (low, high), best = result.band, rows[result.kurtosis.argmax()]
+    panel.add_patch(Rectangle((low, best - 0.5), high - low, 1, fill=False, edgecolor=MARK, linewidth=1.5))
+    panels.name_rows(panel, [f"{result.high.max() / level:.4g}" for level in levels])
+    panels.colour_bar(panel, tiles, "Spectral kurtosis")
+    label(panel, f"Kurtogram: most impulsive from {low:.5g} to {high:.5g} Hz", "Frequency (Hz)", "Bandwidth (Hz)")
+    return panel.figure.figure
+
+
+def show_cyclic_coherence(result: CyclicCoherence, axes: Axes | None = None) -> Figure:
+    """Coherence against the rate of modulation and the carrier's frequency. A fault is a row of upright lines.
+
+    Example:
+        >>> from sigkit.transforms import cyclic_coherence
+        >>> x = np.random.default_rng(0).standard_normal(4096)
+        >>> show_cyclic_coherence(cyclic_coherence(x, fs=1000)).axes[0].get_xlabel()
+        'Cyclic frequency (Hz)'
+    """
+    (panel,) = panels.make_panels(axes, 1, 3.8)
+    panels.image(panel, panels.cell_edges(result.rates), result.frequencies, result.coherence, None, "Coherence")
+    label(panel, "Cyclic coherence", "Cyclic frequency (Hz)", "Carrier frequency (Hz)")
+    return panel.figure.figure
+
+
+def show_singularities(
+    found: Sequence[Singularity], x: Any, *, fs: float | None = None, axes: Axes | None = None
+) -> Figure:
+    """The one channel `x`, with each of the singularities `found` in it marked by its Lipschitz exponent.
+
+    Example:
+        >>> step = np.arange(100) >= 50
+        >>> show_singularities([Singularity(49.5, 0.0, 1.0)], step).axes[0].texts[0].get_text()
+        '0.00'
+    """
+    (panel,) = panels.make_panels(axes, 1, 3.8)
+    figure = show(None, x, fs=fs, channel=0, axes=panel)
+    panel.margins(y=0.15)
+    for one in found:
+        panel.axvline(one.time, color=MARK, linewidth=0.8, linestyle=":")
+        panel.text(one.time, 0.98, f"{one.exponent:z.2f}", transform=panel.get_xaxis_transform(), va="top", color=MARK)
+    label(panel, "Singularities, with their Lipschitz exponents", panel.get_xlabel(), panel.get_ylabel())
+    return figure
