@@ -1,24 +1,165 @@
-"""NLMS, RLS and `step` beside padasip and pyroomacoustics, in float64, with sigkit's default safeguards on."""
+"""The sample-by-sample rules beside plain C, liquid-dsp and Python peers, with sigkit's default safeguards on.
 
+Both sides of a case take one dtype. liquid-dsp has only float32, and sigkit's RLS keeps a float64 matrix even then.
+"""
+
+import ctypes
+import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from ctypes.util import find_library
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.timing import Case
+from sigkit import adaptive as rules
 from sigkit.adaptive import NLMS, RLS
 
 SAMPLES = 20_000
+NLMS_TAPS, RLS_TAPS = (32, 128, 512, 2048), (8, 32, 128)
+
+# What an engineer would write: a linear delay line (x comes with taps - 1 zeros in front), and loops that vectorise.
+LOOPS = """
+#include <stdlib.h>
+#define SIGNALS const T *restrict x, const T *restrict d, T *restrict y, T *restrict e, int count
+
+void nlms(SIGNALS, int taps) {
+    T *restrict w = calloc(taps, sizeof(T));
+    for (int n = 0; n < count; n++, x++) {
+        T sum = 0, energy = 1e-6;
+        for (int i = 0; i < taps; i++) sum += w[i] * x[i], energy += x[i] * x[i];
+        y[n] = sum, e[n] = d[n] - sum;
+        T gain = (T)0.5 * e[n] / energy;
+        for (int i = 0; i < taps; i++) w[i] += gain * x[i];
+    }
+    free(w);
+}
+
+void rls(SIGNALS, int taps) {
+    const T forgetting = 0.999;
+    T *restrict w = calloc(taps, sizeof(T)), *restrict v = calloc(taps, sizeof(T));
+    T *restrict p = calloc(taps * taps, sizeof(T));
+    for (int i = 0; i < taps; i++) p[i * taps + i] = 100;
+    for (int n = 0; n < count; n++, x++) {
+        T sum = 0, spread = forgetting;
+        for (int i = 0; i < taps; i++) {
+            T product = 0;
+            for (int j = 0; j < taps; j++) product += p[i * taps + j] * x[j];
+            v[i] = product, spread += product * x[i], sum += w[i] * x[i];
+        }
+        y[n] = sum, e[n] = d[n] - sum;
+        for (int i = 0; i < taps; i++) {
+            T gain = v[i] / spread;
+            w[i] += gain * e[n];
+            for (int j = 0; j < taps; j++) p[i * taps + j] = (p[i * taps + j] - gain * v[j]) / forgetting;
+        }
+    }
+    free(w), free(v), free(p);
+}
+
+/* liquid-dsp works a sample a call, so its loop is here and Python's calls are not counted against it. */
+void drive(SIGNALS, void *q, int push(void *, T), int execute(void *, T *), int step(void *, T, T)) {
+    for (int n = 0; n < count; n++) push(q, x[n]), execute(q, y + n), step(q, d[n], y[n]), e[n] = d[n] - y[n];
+}
+"""
 
 
 def cases() -> Iterator[Case]:
+    yield from _c_cases()
+    yield from _own_cases()
+    yield from _python_cases()
+
+
+def _signals(dtype="float64", count=SAMPLES):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(count)
+    d = np.convolve(x, rng.standard_normal(8))[:count] + 0.01 * rng.standard_normal(count)
+    return x.astype(dtype), d.astype(dtype)
+
+
+def _compiled(real: str) -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        library = str(Path(folder) / f"{real}.so")
+        flags = ["-O3", "-march=native", "-ffast-math", "-fPIC", f"-DT={real}"]
+        subprocess.run(["cc", *flags, "-c", "-xc", "-", "-o", f"{library}.o"], input=LOOPS, text=True, check=True)
+        # Linked without -ffast-math, which would switch denormal numbers off for the whole process.
+        subprocess.run(["cc", "-shared", f"{library}.o", "-o", library], check=True)
+        return ctypes.CDLL(library)
+
+
+def _call(function, x, d, *rest):
+    y, e = np.empty_like(d), np.empty_like(d)
+    function(*(ctypes.c_void_p(array.ctypes.data) for array in (x, d, y, e)), len(d), *rest)
+    return y, e
+
+
+def _liquid_run(liquid, drive, rule, x, d):
+    family, rate = ("eqlms", rule.mu) if isinstance(rule, NLMS) else ("eqrls", rule.forgetting)
+    names = "create", "set_bw", "destroy", "push", "execute", "step"
+    create, set_rate, destroy, *each_sample = (getattr(liquid, f"{family}_rrrf_{name}") for name in names)
+    create.restype, weights = ctypes.c_void_p, np.zeros(rule.taps, np.float32)
+    state = ctypes.c_void_p(create(ctypes.c_void_p(weights.ctypes.data), rule.taps))
+    set_rate(state, ctypes.c_float(rate))
+    result = _call(drive, x, d, state, *each_sample)
+    destroy(state)
+    return result
+
+
+def _c_cases() -> Iterator[Case]:
+    if not shutil.which("cc"):
+        print("No C compiler: the cases against C and liquid-dsp are skipped.", file=sys.stderr)
+        return
+    loops = {"float64": _compiled("double"), "float32": _compiled("float")}
+    nlms, rls = [NLMS(taps) for taps in NLMS_TAPS], [RLS(taps) for taps in RLS_TAPS]
+    for dtype, chosen in ("float64", nlms + rls), ("float32", nlms):
+        for rule in chosen:
+            # The plain RLS loses its symmetry and diverges on signals much longer than these.
+            name, (x, d) = type(rule).__name__, _signals(dtype)
+            loop = partial(_call, getattr(loops[dtype], name.lower()), np.pad(x, (rule.taps - 1, 0)), d, rule.taps)
+            title = f"{name}, {rule.taps} taps, {dtype}, against C"
+            yield Case(title, partial(rule.run, x, d), {"plain C": loop}, 1, len(x))
+
+    if not (found := find_library("liquid")):
+        print("liquid-dsp is not installed: its cases are skipped.", file=sys.stderr)
+        return
+    for rule in nlms + rls:
+        # Its RLS multiplies two matrices for each sample, so long ones get few samples.
+        x, d = _signals("float32", min(SAMPLES, 2**16 // rule.taps) if isinstance(rule, RLS) else SAMPLES)
+        peer = partial(_liquid_run, ctypes.CDLL(found), loops["float32"].drive, rule, x, d)
+        title = f"{type(rule).__name__}, {rule.taps} taps, float32, against liquid-dsp"
+        yield Case(title, partial(rule.run, x, d), {"liquid-dsp": peer}, 2, len(x))
+
+
+def _own_cases() -> Iterator[Case]:
+    x, d = _signals()
+    kinds = rules.LeakyLMS, rules.SignLMS, rules.VariableStepLMS, rules.ProportionateNLMS, rules.AffineProjection
+    for kind in (*kinds, rules.TransformLMS, rules.FastRLS):
+        yield Case(f"{kind.__name__}, 128 taps", partial(kind(128).run, x, d), {}, units=SAMPLES)
+    yield Case(
+        "TransformLMS, db2, 128 taps", partial(rules.TransformLMS(128, transform="db2").run, x, d), {}, None, SAMPLES
+    )
+    yield Case("Notch, 3 harmonics", partial(rules.Notch(50).run, x, fs=1000), {}, units=SAMPLES)
+
+    def calls(process, first, second, out):
+        for _ in range(2000):
+            process(first, second, out=out)
+
+    # One sample costs a few nanoseconds, so the first two are the cost of a call.
+    for count, out in (1, None), (1, (np.empty(1), np.empty(1))), (64, (np.empty(64), np.empty(64))):
+        work = partial(calls, NLMS(32).stream().process, x[:count], d[:count], out)
+        yield Case(f"NLMS, 32 taps, one process call on {count}{', out=' * bool(out)}", work, {}, units=2000)
+
+
+def _python_cases() -> Iterator[Case]:
     from padasip.filters import FilterNLMS, FilterRLS
     from pyroomacoustics import adaptive
 
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal(SAMPLES)
-    d = np.convolve(x, rng.standard_normal(16))[:SAMPLES] + 0.01 * rng.standard_normal(SAMPLES)
+    x, d = _signals()
     xs, ds = x.tolist(), d.tolist()
 
     def windows(taps):  # padasip takes each sample's window ready made, which is left out of its time

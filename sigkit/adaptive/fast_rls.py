@@ -28,6 +28,7 @@ from .memory import (
     flushed,
     one_sample,
     output,
+    output_and_energy,
     power,
     refuses,
 )
@@ -42,8 +43,8 @@ _LEVEL, _SILENT, _AGE, _SPREAD, _FRESH, _KNOWN = range(RUNNING, RUNNING + 6)
 _SHORTEST = 2  # the feedback only damps rounding errors if the memory is this many times the weights
 _FEEDBACK = 1.5, 2.5  # of the rounding error, into the backward predictor and into its energy
 _MISMATCH = 1e-6  # of the backward energy: rounding errors have grown, and will soon show in the weights
-_START = 0.01  # the predictors' first energy over the reference's level, as in RLS
-_WOUND_UP, _LEAP = _START / 4, _START / 16  # below the second, the past is negligible beside the present
+# A predictor's error energy over the reference's level: at first, when it restarts, and when the past is negligible.
+_START, _WOUND_UP, _LEAP = 0.05, 0.01, 0.002
 
 
 @dataclass(frozen=True)
@@ -120,13 +121,14 @@ def _fast_rls(
 
             least = np.inf
             for channel in range(channels):
-                least = min(least, memory[unsigned(gain + (channel + 1) * stride + size)].real)
+                energy = gain + (channel + 1) * stride + size
+                least = min(least, memory[unsigned(energy)].real, memory[unsigned(energy + size + 1)].real)
             if spread == 0 or least < _WOUND_UP * level:
                 if least < _LEAP * level:
                     known = 0.0
-                # A firm prior keeps the weights from wandering where a tone says nothing about them.
-                dull = least < _WOUND_UP * level and known > 2 * size
-                _restart(memory, gain, size, channels, forgetting, level * (size if dull else _START))
+                # New predictors take the older samples in the window for noise, so the prior must match those.
+                older = output_and_energy(memory, window, size - channels)[1]
+                _restart(memory, gain, size, channels, forgetting, _START * level + older)
                 age, spread, fresh = 0.0, 1.0, 0.0
             fresh, known = forgetting * fresh + 1, forgetting * known + 1
             for channel in range(channels):
@@ -185,7 +187,7 @@ def _advance(
     lead, step = ahead.conjugate() * (1 / forward_energy), ahead * (1 / spread)
     for i in range(size):
         old, weight = memory[unsigned(gain + i)], memory[unsigned(forward + i)]
-        memory[unsigned(extended + i)] = old - lead * weight.conjugate()
+        memory[unsigned(extended + i)] = old - lead * weight
         memory[unsigned(forward + i)] = flushed(weight + step * old)
     memory[unsigned(extended + size)] = lead
     memory[unsigned(forward + size)] = forward_energy + power(ahead) / spread
@@ -194,7 +196,7 @@ def _advance(
     mismatch = behind - backward_energy * last.conjugate()
     total = 1.0
     for i in range(size):
-        value = flushed(memory[unsigned(extended + 1 + i)] + last * memory[unsigned(backward + i)].conjugate())
+        value = flushed(memory[unsigned(extended + 1 + i)] + last * memory[unsigned(backward + i)])
         memory[unsigned(gain + i)] = value
         total += (value * memory[unsigned(oldest + 1 + i)]).real
     if not (total > 0.999 and power(mismatch) <= _MISMATCH * backward_energy * total):

@@ -21,10 +21,10 @@ _WIDTH = 0.03  # of the frequency, by default
 # The loop's rates, as shares of the notch's width.
 _DETECTOR, _NATURAL, _AVERAGE, _HOMING = 2.0, 0.3, 0.1, 0.02
 _DAMPING = 0.8
-_PULL = 1.0  # how strongly a slipping phase pulls the frequency until the loop has locked
+_PULL = 0.3  # how strongly a slipping phase pulls the frequency until the loop has locked
 _LOCKED = 0.7  # mean cosine of the phase error, which a loop that follows mere noise stays below
 _STEADY = 0.4  # change of amplitude in a radian of width: noise has about twice this, and a tone none
-_TICKS = 32  # corrections of the loop in 1 / width seconds
+_TICKS = 64  # corrections of the loop in 1 / width seconds
 _SILENCE = 1e-100  # added to the detector, which keeps denormal numbers out
 
 
@@ -32,7 +32,7 @@ _SILENCE = 1e-100  # added to the detector, which keeps denormal numbers out
 class Notch(Block):
     """Follows a tone near `frequency` in each channel, and removes it and its harmonics.
 
-    It locks within about `4 / width` seconds from up to one `width` away, and needs the
+    It finds a tone up to two widths away, in 2 to 9 times `1 / width` seconds, and needs the
     fundamental to be present. The output has the input's shape and alignment.
 
     Attributes:
@@ -95,7 +95,7 @@ class _Notching(Stage):
         rule = block.rule or NLMS(1, mu=harmonics * self.width * self.gain, regularization=0)
         self.references = Spec(shape=(2 * harmonics,))
         self.filters = [open_prompt(rule, self.references) for _ in range(spec.width)]
-        self.phasors = np.tile(np.array([1, np.exp(1j * self.start), 0, 0, 0]), (spec.width, 1))
+        self.phasors = np.tile(np.array([1, np.exp(1j * self.start), 0, 0, 0, 0]), (spec.width, 1))
         self.loops, self.offsets = np.zeros((spec.width, 6)), np.zeros(spec.width)
         self.batch = max(1, min(self.filters[0].batch, self.batch // harmonics) // spec.width)
 
@@ -136,8 +136,8 @@ def _follow(
 
     Frequencies are in radians a sample. The detector takes differences of `x`, so that offsets and wander are ignored.
     """
-    phasor, turn, mixed, detected, error = phasors[0], phasors[1], phasors[2], phasors[3], phasors[4]
-    shift, lock, flutter, size, previous, waited = loop[0], loop[1], loop[2], loop[3], loop[4], loop[5]
+    phasor, turn, mixed, detected, summed, error = phasors
+    shift, lock, flutter, size, previous, waited = loop
     hop = max(1.0, np.floor(2 * np.pi / (_TICKS * width)))
     smoothing, natural = 1 - np.exp(-_DETECTOR * width), _NATURAL * width
     reach = drift * start
@@ -148,20 +148,24 @@ def _follow(
             harmonic *= phasor
         mixed += smoothing * ((x[n] - previous) * phasor.conjugate() - mixed)
         detected += smoothing * (mixed - detected)
+        summed += detected  # or ripple would alias into the loop, which runs at a lower rate
         previous, track[n] = x[n], start + shift
         phasor *= turn
         waited += 1
         if waited >= hop:
-            size, was, before = abs(detected), size, error
-            error = detected / size if size > 1e6 * _SILENCE else 0j
+            size, was, before = abs(summed) / hop, size, error
+            error = summed / (hop * size) if size > 1e6 * _SILENCE else 0j
             lock += _AVERAGE * width * hop * (error.real + _SILENCE - lock)
             flutter += _NATURAL * (2 * abs(size - was) / (size + was + _SILENCE) - width * hop * flutter + _SILENCE)
+            flutter = min(flutter, 2 * _STEADY)  # or the onset of a tone would be held against it for long
             # With no tone to follow, the notch returns to where it began instead of wandering.
-            search = _PULL * max(0.0, 1 - flutter / _STEADY) * (error * before.conjugate()).imag - _HOMING * hop * shift
+            steady = max(0.0, 1 - flutter / _STEADY)
+            search = steady * _PULL * (error * before.conjugate()).imag - (1 - steady) * _HOMING * hop * shift
             shift += hop * natural**2 * error.imag + width * max(0.0, 1 - lock / _LOCKED) * search + _SILENCE
             shift = min(max(shift, -reach), reach)
             angle = start + min(max(shift + 2 * _DAMPING * natural * error.imag, -reach), reach)
             phasor, turn = phasor / abs(phasor), complex(np.cos(angle), np.sin(angle))
-            mixed, waited = mixed + _SILENCE, 0.0
-    phasors[0], phasors[1], phasors[2], phasors[3], phasors[4] = phasor, turn, mixed, detected, error
+            mixed, summed, waited = mixed + (1 + 1j) * _SILENCE, 0j, 0.0
+    phasors[0], phasors[1], phasors[2] = phasor, turn, mixed
+    phasors[3], phasors[4], phasors[5] = detected, summed, error
     loop[0], loop[1], loop[2], loop[3], loop[4], loop[5] = shift, lock, flutter, size, previous, waited

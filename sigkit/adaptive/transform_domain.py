@@ -58,7 +58,7 @@ class TransformLMS(AdaptiveFilter):
         taps: Weights for each reference channel, up to 16,384.
         mu: Step size, as for NLMS. Tunable.
         transform: "dct", which whitens best, or an orthogonal wavelet such as "haar" or "db2", in octave bands.
-        levels: Of the wavelet transform, which is periodic; `2**levels` must divide `taps`. By default the most that do.
+        levels: Of the wavelet transform, which is periodic; `2**levels` must divide `taps`. By default, the most.
 
     Example:
         >>> x = np.random.default_rng(0).standard_normal(2000).cumsum()
@@ -172,9 +172,12 @@ def _transform_lms(
             seen = min(seen + 1, _SPAN * max(taps, 32))
             rate, norm = 1 / seen, 0.0
             mean += rate * (energy / size - mean)
+            if levels:
+                _band_powers(memory, own, direction, taps, channels, levels)
             for i in range(size):
                 value = memory[unsigned(own + i)]
-                level = (1 - rate) * memory[unsigned(powers + i)].real + rate * (power(value) + _LOADING * mean)
+                found = memory[unsigned(direction + i)].real if levels else power(value)
+                level = (1 - rate) * memory[unsigned(powers + i)].real + rate * (found + _LOADING * mean)
                 memory[unsigned(powers + i)] = level
                 memory[unsigned(direction + i)] = scaled = value.conjugate() * (1 / level)
                 norm += (scaled * value).real
@@ -237,3 +240,17 @@ def _wavelet_transform(
                     value = memory[unsigned(work + k + 2 * i)]
                     memory[unsigned(out + i)] += smooth * value
                     memory[unsigned(out + count + i)] += detail * value
+
+
+@kernel
+def _band_powers(memory: np.ndarray, own: int, target: int, taps: int, channels: int, levels: int) -> None:
+    """Give each coefficient its band's mean power, or the one that an onset reaches would take the whole step."""
+    for channel in range(channels):
+        start, stop = 0, taps >> levels
+        while start < taps:
+            first, total = channel * taps + start, 0.0
+            for i in range(stop - start):
+                total += power(memory[unsigned(own + first + i)])
+            for i in range(stop - start):
+                memory[unsigned(target + first + i)] = total / (stop - start)
+            start, stop = stop, 2 * stop

@@ -1,4 +1,20 @@
-from sigkit.adaptive import LMS, NLMS, RLS, LineEnhancer
+from sigkit.adaptive import (
+    LMS,
+    NLMS,
+    RLS,
+    AffineProjection,
+    FastRLS,
+    Gaps,
+    LeakyLMS,
+    LineEnhancer,
+    NoiseCanceller,
+    Notch,
+    Predictor,
+    ProportionateNLMS,
+    SignLMS,
+    TransformLMS,
+    VariableStepLMS,
+)
 
 RECIPES = [
     LMS(taps=9, mu=0.01),
@@ -9,4 +25,18 @@ RECIPES = [
     RLS(taps=4).on(x=1, d=0, keep="output"),
     LineEnhancer(taps=32),
     LineEnhancer(delay=1, rule=RLS(taps=6), keep="tones"),
+    LeakyLMS(taps=9, mu=0.01, normalized=False),
+    SignLMS(taps=8),
+    VariableStepLMS(taps=8),
+    ProportionateNLMS(taps=8),
+    AffineProjection(taps=8, order=5),
+    TransformLMS(taps=7),
+    TransformLMS(taps=8, transform="db2"),
+    FastRLS(taps=7),
+    NoiseCanceller(taps=4),
+    NoiseCanceller(rule=NLMS(taps=4)).on(x=(0, 2), d=1),
+    Predictor(taps=4, horizon=2),
+    Notch(400),
+    Notch(1500, rule=RLS(), keep="tones"),
+    Gaps(longest=10),
 ]

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 from sigkit import InputError
-from sigkit.adaptive import NLMS, RLS, LineEnhancer
+from sigkit.adaptive import NLMS, RLS, LineEnhancer, PartitionedNLMS, Predictor
 from sigkit.testing import check_block
 
 
@@ -39,3 +40,21 @@ def test_complex_signals_obey_the_laws():
 def test_impossible_parameters_are_refused(wrong):
     with pytest.raises(InputError):
         LineEnhancer(**wrong)
+
+
+@pytest.mark.parametrize(("horizon", "variance"), [(1, 1), (2, 1 + 1.5**2)])
+def test_the_prediction_error_of_an_autoregression_is_what_theory_gives(rng, horizon, variance):
+    x = lfilter([1], [1, -1.5, 0.7], rng.standard_normal(20_000))
+    error = Predictor(4, horizon, keep="error").run(x)
+    assert error[1000:].var() == pytest.approx(variance, rel=0.04)
+    assert_allclose(Predictor(4, horizon).run(x) + error, x, atol=1e-12)
+
+
+def test_a_forecast_continues_each_channel():
+    x = np.sin(np.arange(3020)[:, None] * [0.2, 0.9])
+    assert_allclose(Predictor(horizon=20, keep="error").forecast(x[:3000]), x[3000:], atol=1e-3)
+
+
+def test_a_rule_that_answers_late_is_refused():
+    with pytest.raises(InputError, match="a block late"):
+        LineEnhancer(rule=PartitionedNLMS()).stream()

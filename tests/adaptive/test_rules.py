@@ -8,14 +8,40 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
+from benchmarks.quality.adaptive import g168_distances
 from sigkit import DivergenceError, InputError
-from sigkit.adaptive import LMS, NLMS, RLS
+from sigkit.adaptive import (
+    LMS,
+    NLMS,
+    RLS,
+    AffineProjection,
+    FastRLS,
+    LeakyLMS,
+    ProportionateNLMS,
+    SignLMS,
+    TransformLMS,
+    VariableStepLMS,
+    misadjustment,
+)
 from sigkit.testing import check_block
 
 PATH = np.array([0.1, 0.8, -0.5, 0.3, 0.2, -0.1, 0.05, 0.02])
-RULES = [LMS(8, mu=0.02), NLMS(8), RLS(8, forgetting=0.99)]
-each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: type(rule).__name__)
-each_scale_free_rule = pytest.mark.parametrize("rule", RULES[1:], ids=["NLMS", "RLS"])
+RULES = {
+    "LMS": LMS(8, mu=0.02),
+    "NLMS": NLMS(8),
+    "RLS": RLS(8, forgetting=0.99),
+    "FastRLS": FastRLS(8, forgetting=0.99),
+    "leaky": LeakyLMS(8, leak=1e-7),
+    "sign-error": SignLMS(8),
+    "sign-data": SignLMS(8, sign="data"),
+    "variable-step": VariableStepLMS(8),
+    "proportionate": ProportionateNLMS(8),
+    "projection": AffineProjection(8),
+    "DCT": TransformLMS(8),
+    "wavelet": TransformLMS(8, transform="db2"),
+}
+each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+each_scale_free_rule = pytest.mark.parametrize("rule", [*RULES.values()][1:], ids=[*RULES][1:])
 
 
 def through(x, path=PATH):
@@ -74,12 +100,107 @@ def test_nlms_follows_its_equation_on_several_channels_through_level_jumps(rng, 
     assert_allclose(stream.weights, w.reshape(10, 3), atol=1e-10)
 
 
+@pytest.mark.parametrize("kind", [RLS, FastRLS])
 @pytest.mark.parametrize("dtype", [float, complex])
-def test_rls_solves_the_weighted_least_squares_problem(rng, dtype):
+def test_rls_solves_the_weighted_least_squares_problem(rng, kind, dtype):
     x, d = noise(rng, (6000, 2), dtype), noise(rng, 6000, dtype)
     root = 0.99 ** (np.arange(6000)[::-1] / 2)
     best = np.linalg.lstsq(windows(x, 5) * root[:, None], d * root)[0]
-    assert_allclose(learnt(RLS(5, 0.99), x, d), best.reshape(5, 2), atol=1e-11)
+    assert_allclose(learnt(kind(5, 0.99), x, d), best.reshape(5, 2), atol=1e-11)
+
+
+def sign(z):
+    return z / np.maximum(np.abs(z), 1e-300)
+
+
+def proportionate(w, u, e):
+    shares = 0.3 / len(w) + 0.7 * np.abs(w) / (np.abs(w).sum() or 1)
+    return w + 0.5 * e * shares * u.conj() / (shares @ np.abs(u) ** 2)
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.parametrize(
+    ("rule", "update"),
+    [
+        (LeakyLMS(20, 0.005, 0.1, normalized=False), lambda w, u, e: (1 - 0.0005) * w + 0.005 * e * u.conj()),
+        (SignLMS(20, 0.005, normalized=False), lambda w, u, e: w + 0.005 * sign(e) * u.conj()),
+        (SignLMS(20, 0.005, "data", normalized=False), lambda w, u, e: w + 0.005 * e * sign(u.conj())),
+        (SignLMS(20, 0.005, "both", normalized=False), lambda w, u, e: w + 0.005 * sign(e * u.conj())),
+        (ProportionateNLMS(20, 0.5, 0.7), proportionate),
+    ],
+    ids=["leaky", "sign-error", "sign-data", "sign-sign", "proportionate"],
+)
+def test_variants_follow_their_equations(rng, rule, update, dtype):
+    x = sign(noise(rng, (300, 2), dtype)) * rng.uniform(0.8, 1.2, (300, 2))  # steady, so that no safeguard acts
+    d = through(x[:, 0]) + 0.1 * noise(rng, len(x), dtype)
+    w = np.zeros(40, dtype)
+    for u, wanted in zip(windows(x, 20), d, strict=True):
+        w = update(w, u, wanted - w @ u)
+    assert_allclose(learnt(rule, x, d), w.reshape(20, 2), atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.parametrize("order", [1, 3, 9])
+def test_affine_projection_follows_its_equation(rng, order, dtype):
+    x, d = noise(rng, (1200, 2), dtype), noise(rng, 1200, dtype)
+    rows, wanted = np.pad(windows(x, 6), [(order - 1, 0), (0, 0)]), np.pad(d, (order - 1, 0))
+    w = np.zeros(12, dtype)
+    for n in range(len(d)):
+        u = rows[n : n + order]
+        w += 0.4 * u.conj().T @ np.linalg.solve(u @ u.conj().T + 0.1 * np.eye(order), wanted[n : n + order] - u @ w)
+    assert_allclose(learnt(AffineProjection(6, 0.4, order, 0.1), x, d), w.reshape(6, 2), atol=1e-10)
+
+
+def test_leaky_lms_finds_the_regularised_solution(rng):
+    x = 100 * noise(rng, 20_000)
+    assert_allclose(learnt(LeakyLMS(8, mu=0.01, leak=0.25), x, through(x)), PATH / 1.25, atol=0.03)
+
+
+def test_textbook_leaky_lms_gives_the_stable_bound_and_changes_nothing(rng):
+    x, stream = noise(rng, 2000), LeakyLMS(8, mu=1, normalized=False).stream()
+    with pytest.raises(DivergenceError, match=r"LeakyLMS diverged .* mu < 0\.2"):
+        stream.process(x, through(x))
+    assert not stream.weights.any()
+
+
+def test_sign_lms_shrugs_off_impulses(rng):
+    x = noise(rng, 10_000)
+    d = through(x) + noise(rng, len(x)) * np.where(rng.random(len(x)) < 0.03, 10, 0.01)
+    assert misalignment(learnt(SignLMS(8), x, d)) < min(-35, misalignment(learnt(NLMS(8, mu=0.02), x, d)) - 15)
+
+
+def test_a_variable_step_is_as_quick_as_nlms_and_settles_lower(rng):
+    x, background = noise(rng, 20_000), 0.01 * noise(rng, 20_000)
+    d = through(x) * np.repeat([1, -1], 10_000) + background
+    varied, fixed = ((rule.run(x, d)[1] - background) ** 2 for rule in (VariableStepLMS(64), NLMS(64)))
+    assert varied[5000:10_000].mean() < fixed[5000:10_000].mean() / 4
+    assert max(varied[800:1000].mean(), varied[11_500:11_700].mean()) < 1e-4
+
+
+def test_proportionate_nlms_finds_a_sparse_path_sooner(rng):
+    x, path = noise(rng, 1500), np.pad(PATH, (100, 404))
+    distances = [misalignment(learnt(kind(512), x, through(x, path)), path) for kind in (ProportionateNLMS, NLMS)]
+    assert distances[0] < distances[1] - 15
+
+
+@pytest.mark.parametrize("rule", [AffineProjection(32), TransformLMS(32), TransformLMS(32, transform="db4")], ids=repr)
+def test_whitening_rules_outrun_nlms_on_coloured_references(rng, rule):
+    x, paths = lfilter([1], [1, -0.95], noise(rng, (2500, 2)), axis=0), noise(rng, (32, 2))
+    d = through(x[:, 0], paths[:, 0]) + through(x[:, 1], paths[:, 1])
+    assert misalignment(learnt(rule, x, d), paths) < misalignment(learnt(NLMS(32), x, d), paths) - 12
+
+
+@pytest.mark.parametrize("transform", ["dct", "haar", "db4"])
+def test_the_transforms_are_orthonormal(rng, transform):
+    x, stream = noise(rng, 7000), TransformLMS(24, transform=transform).stream()
+    stream.process(x, through(x))
+    assert np.linalg.norm(stream.stage.memory[:24]) == pytest.approx(np.linalg.norm(PATH))
+
+
+@pytest.mark.parametrize("kind", [NLMS, ProportionateNLMS, AffineProjection, RLS, FastRLS])
+def test_the_g168_paths_are_identified(data, kind):
+    distances = g168_distances(data / "signals" / "echo_paths" / "g168.csv", kind)
+    assert len(distances) == 8 and max(distances) < -40
 
 
 def test_default_nlms_is_the_textbook_on_steady_signals(rng):
@@ -88,8 +209,9 @@ def test_default_nlms_is_the_textbook_on_steady_signals(rng):
     assert_allclose(learnt(NLMS(64), x, d), learnt(NLMS(64, regularization=0), x, d), atol=1e-3)
 
 
-def test_rls_keeps_its_accuracy_over_ten_million_float32_samples(rng):
-    stream = RLS(8, forgetting=0.99).stream()
+@pytest.mark.parametrize("kind", [RLS, FastRLS])
+def test_rls_keeps_its_accuracy_over_ten_million_float32_samples(rng, kind):
+    stream = kind(8, forgetting=0.99).stream()
     x = noise(rng, 10**6, np.float32)
     d = (through(x) + 0.01 * noise(rng, len(x))).astype(np.float32)
     for _ in range(10):
@@ -97,12 +219,13 @@ def test_rls_keeps_its_accuracy_over_ten_million_float32_samples(rng):
     assert e[1000:].var() == pytest.approx(1e-4 * (1 + 8 * 0.01 / 1.99), rel=0.01)
 
 
+@pytest.mark.parametrize("kind", [RLS, FastRLS])
 @pytest.mark.parametrize("idle", ["zeros", "tone", "constant"])
-def test_rls_survives_poor_excitation_and_converges_again_with_no_burst(rng, idle):
+def test_rls_survives_poor_excitation_and_converges_again_with_no_burst(rng, kind, idle):
     count = 10**6
     dull = {"zeros": np.zeros(count), "tone": np.sin(0.3 * np.arange(count)), "constant": np.ones(count)}[idle]
     x = np.concatenate([noise(rng, 1000), dull, noise(rng, 1000)])
-    stream = RLS(8, forgetting=0.99).stream()
+    stream = kind(8, forgetting=0.99).stream()
     e = stream.process(x, through(x) + 0.01 * noise(rng, len(x)))[1]
     assert np.abs(e[500:]).max() < (0.06 if idle == "zeros" else 0.2)  # d peaks above 3
     assert misalignment(stream.weights) < -40
@@ -132,11 +255,36 @@ def test_weights_do_not_depend_on_the_units(rng, rule, dtype, of_x, of_d):
     assert_allclose(scaled, learnt(rule, x, d), atol=1e4 * np.finfo(dtype).eps)
 
 
+@each_scale_free_rule
 @pytest.mark.parametrize("quiet", [1e-2, 1e-3, 1e-6, 0])
-def test_a_quiet_reference_in_loud_noise_leaves_nlms_its_weights(rng, quiet):
-    x = noise(rng, 60_000) * np.repeat([1, quiet], [10_000, 50_000])
-    d = through(x) + noise(rng, len(x)) * np.repeat([1e-3, 1], [10_100, 49_900])
-    assert misalignment(learnt(NLMS(32), x, d), np.pad(PATH, (0, 24))) < -25
+@pytest.mark.parametrize("pause", [0, 100])
+def test_a_quiet_reference_in_loud_noise_leaves_the_weights(rng, rule, quiet, pause):
+    x = noise(rng, 30_000) * np.repeat([1, quiet], [5000, 25_000])
+    d = through(x) + noise(rng, len(x)) * np.repeat([1e-3, 1], [5000 + pause, 25_000 - pause])
+    assert misalignment(learnt(rule, x, d)) < (-25 if quiet == 1e-2 else -45)
+
+
+@pytest.mark.parametrize("rule", [NLMS(64), RLS(64)], ids=["NLMS", "RLS"])
+def test_an_echo_that_arrives_after_its_ping_has_ended_is_learnt(rng, rule):
+    x, path = noise(rng, 30_000) * (np.arange(30_000) % 100 < 10), np.eye(64)[50]
+    assert misalignment(learnt(rule, x, through(x, path) + 1e-4 * noise(rng, len(x))), path) < -30
+
+
+@each_scale_free_rule
+def test_a_long_tone_leaves_a_rule_able_to_learn(rng, rule):
+    x = np.concatenate([noise(rng, 1000), np.sin(0.3 * np.arange(100_000)), noise(rng, 2000)])
+    stream = rule.stream()
+    e = stream.process(x, through(x) + 0.001 * noise(rng, len(x)))[1]
+    assert np.abs(e[900:]).max() < 0.1  # d peaks above 3
+    assert misalignment(stream.weights) < -55
+
+
+@pytest.mark.parametrize("rule", [LMS(16, 0.01), NLMS(16, 0.2), RLS(16, 0.99), FastRLS(16, 0.99)], ids=repr)
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_misadjustment_is_within_a_tenth_of_theory(rng, rule, dtype):
+    x, background = lfilter([1, 0.3], 1, noise(rng, 100_000, dtype)), 0.01 * noise(rng, 100_000, dtype)
+    excess = (rule.run(x, through(x) + background)[1] - background)[3000:].var() / background.var()
+    assert excess == pytest.approx(misadjustment(rule, x), rel=0.1)
 
 
 @each_scale_free_rule
@@ -197,9 +345,9 @@ def test_lms_raises_in_step_too():
             stream.step(1.0, 1.0)
 
 
-@each_rule
-@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
-def test_complex_signals_converge_to_the_response_and_not_its_conjugate(rng, rule, dtype):
+@pytest.mark.parametrize(("name", "dtype"), [*((name, "complex128") for name in RULES), ("NLMS", "complex64")])
+def test_complex_signals_converge_to_the_response_and_not_its_conjugate(rng, name, dtype):
+    rule = RULES[name]
     x, path = noise(rng, 3000, dtype), PATH * np.exp(1j * np.arange(8))
     weights = learnt(rule, x, through(x, path).astype(dtype))
     assert weights.dtype == dtype
@@ -220,11 +368,11 @@ def test_output_is_aligned_and_the_error_comes_before_the_update(rng, rule):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("silent", ["x", "d", "one channel"])
 def test_silence_leaves_no_denormal_numbers(rng, rule, dtype, silent):
-    fade = 0.9 ** np.arange(150_000)
-    x, d = noise(rng, (150_000, 2)), noise(rng, 150_000) * fade
+    fade = 0.9 ** np.arange(90_000)
+    x, d = noise(rng, (len(fade), 2)), noise(rng, len(fade)) * fade
     x *= {"x": fade[:, None], "d": 1, "one channel": np.stack([fade, fade + 1], axis=1)}[silent]
     stream = rule.stream(dtype=dtype)
-    for part in np.split(np.arange(150_000), 150):
+    for part in np.split(np.arange(len(fade)), 45):
         stream.process(x[part], d[part])
         for values in (stream.stage.memory, stream.stage.registers):
             assert np.abs(values[values != 0]).min() >= np.finfo(values.dtype).tiny
@@ -242,6 +390,16 @@ def test_silence_leaves_no_denormal_numbers(rng, rule, dtype, silent):
         lambda: RLS(forgetting=1.01),
         lambda: RLS(delta=0),
         lambda: RLS(taps=100_000).stream(),
+        lambda: FastRLS(taps=100, forgetting=0.99).stream(),
+        lambda: LeakyLMS(leak=5),
+        lambda: LeakyLMS(normalized="no"),
+        lambda: SignLMS(sign="weights"),
+        lambda: VariableStepLMS(least=0),
+        lambda: ProportionateNLMS(proportion=1),
+        lambda: AffineProjection(order=65),
+        lambda: TransformLMS(transform="bior2.2"),
+        lambda: TransformLMS(taps=31, transform="haar"),
+        lambda: TransformLMS(levels=2),
     ],
 )
 def test_impossible_parameters_are_refused(make):

@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sigkit import Frame, InputError, Stream
-from sigkit.adaptive import LMS, NLMS, RLS
+from sigkit.adaptive import LMS, NLMS, RLS, AffineProjection, FastRLS, NoiseCanceller, SignLMS, TransformLMS
 
-each_rule = pytest.mark.parametrize("rule", [LMS(6), NLMS(6), RLS(6)], ids=["LMS", "NLMS", "RLS"])
+RULES = [kind(6) for kind in (LMS, NLMS, RLS, FastRLS, SignLMS, AffineProjection, TransformLMS, NoiseCanceller)]
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: type(rule).__name__)
 
 
 @pytest.fixture
