@@ -27,7 +27,7 @@ for sound, label in ((before, "control off"), (after, "control on")):
     axes[1].plot(t, sound, linewidth=0.4, label=label)
     axes[2].psd(sound[-FS:], NFFT=512, Fs=FS, label=label)
 axes[1].set(title="At the microphone", xlabel="s")
-axes[2].set(title="The last second", xlabel="Hz", ylabel="dB / Hz", yticks=range(-80, 0, 20))
+axes[2].set(title="The last second", xlabel="Hz", ylabel="dB / Hz", ylim=(-90, -10))
 for ax in axes:
     ax.legend(loc="upper right")
 figure.savefig("active_noise_control.png")

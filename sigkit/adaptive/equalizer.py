@@ -177,8 +177,8 @@ class _Equalizing(Stage):
         out = self.allocate(after - before)
         x, wide = chunk.astype(_COMPLEX, copy=False), out if out.dtype == _COMPLEX else np.empty(len(out), _COMPLEX)
         rule = self.rule, self.fresh, self.scratch, inner.memory, inner.registers
-        symbols = self.training, self.block.constellation.array
-        if not _equalize(x.ravel(), wide, learning, self.settings, self.running, self.window, *symbols, *rule):
+        own = self.settings, self.running, self.window, self.training, self.block.constellation.array
+        if not _equalize(x.ravel(), wide, learning, *own, *rule):
             inner.require_in_range(x, "the signal", seen)
             raise DivergenceError(self.block.rule.why_diverged(x.reshape(len(x), -1)))
         if wide is not out:

@@ -4,7 +4,6 @@ A kernel passed as an argument misses Numba's disk cache, so it travels as the a
 entry point. Addresses hold for one process: they belong in settings, never in saved state.
 """
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -22,7 +21,7 @@ def address(function: Any, result: type, *arguments: type | np.dtype) -> int:
     return numba.types.CompileResultWAP(compiled).__wrapper_address__()
 
 
-def _caller(result: Any) -> Callable[[int, tuple[Any, ...]], Any]:
+def _caller(result: Any) -> Any:
     @intrinsic
     def call(typing_context: Any, target: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -97,6 +97,12 @@ def test_bp_pid_beats_the_best_fixed_pid_on_a_drifting_drive():
         assert not DRIVE.unstable(stream, drive)
 
 
+def test_fast_ringing_on_a_much_lighter_drive_is_stopped():
+    light, setpoint = DCDrive(mechanical=0.02), np.full(6000, 800)
+    assert np.ptp(BEST.simulate(light, setpoint, fs=1000).output[-200:]) > 10
+    assert np.ptp(BPPID(**asdict(BEST), scale=1000).simulate(light, setpoint, fs=1000).output[-200:]) < 6
+
+
 def test_fuzzy_sets_and_rules_are_learnt_inside_a_smith_predictor():
     smith = SmithPredictor(FuzzyNeural(1, 0.1, scale=1), PROCESS.plant)
     stream, setpoint = smith.stream(fs=1), np.repeat([1, 2] * 15, 150)
