@@ -118,7 +118,7 @@ class _Layout:
         signal = spec.origin or spec
         transformed = spec.columns or spec.frequencies or len(spec.shape) > len(signal.shape)
         lead = spec.shape[:-1] if transformed and spec.shape else spec.shape
-        if len(lead) > (len(spec.origin.shape) if spec.origin else 1):
+        if len(lead) > 1 or (lead and spec.origin and not signal.shape and len(file.channels) == 1):
             raise InputError(f"rows of shape {spec.shape} cannot be drawn; use Overlapped in place of Frame")
         count = lead[0] if lead else 1
         own = count == len(file.channels)

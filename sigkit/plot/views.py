@@ -168,7 +168,7 @@ def _envelope(
             named = f"{name} {rate:.4g} Hz" if harmonic == 1 else None
             panel.axvline(harmonic * rate, color=colour, linewidth=0.9, linestyle=":", label=named, zorder=1)
     if marks:
-        panel.legend(fontsize=8, ncols=5, loc="upper right")
+        panel.legend(fontsize=8, ncols=3, loc="upper right")
     title = f"Envelope spectrum of {envelope.low or 0:.5g} to {envelope.high or fs / 2:.5g} Hz, {file.channels[0]}"
     label(panel, title, panel.get_xlabel(), panel.get_ylabel())
 

@@ -104,6 +104,11 @@ def test_named_columns_are_lanes_or_bars():
     assert (bars.get_yticklabels()[1].get_text(), bars.patches[1].get_width()) == ("rms", pytest.approx(2**0.5))
 
 
+def test_a_whole_segment_block_gets_a_panel_for_each_channel():
+    figure = show(Statistics(), np.column_stack([TONE, 3 * TONE]))
+    assert [panel.patches[2].get_width() for panel in figure.axes] == pytest.approx([2, 6])
+
+
 def test_a_classifiers_labels_are_drawn_when_they_occur():
     from sklearn.naive_bayes import BernoulliNB
 
