@@ -43,8 +43,8 @@ _LEVEL, _SILENT, _AGE, _SPREAD, _FRESH, _KNOWN = range(RUNNING, RUNNING + 6)
 _SHORTEST = 2  # the feedback only damps rounding errors if the memory is this many times the weights
 _FEEDBACK = 1.5, 2.5  # of the rounding error, into the backward predictor and into its energy
 _MISMATCH = 1e-6  # of the backward energy: rounding errors have grown, and will soon show in the weights
-# A predictor's error energy over the reference's level: at first, when it restarts, and when the past is negligible.
-_START, _WOUND_UP, _LEAP = 0.05, 0.01, 0.002
+# The forward error energy, over the reference's level, at which the predictors restart, and the past is negligible.
+_WOUND_UP, _LEAP = 0.01, 0.002
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class FastRLS(AdaptiveFilter):
     """The weights of RLS at a cost linear in `taps`, for long filters.
 
     Where the recursion would lose its precision, as on a pure tone or after a leap in level,
-    it restarts its predictors and keeps the weights. Its state has double precision for any input.
+    it restarts its predictors and keeps the weights, and then learns less quickly than RLS for a while.
+    Its state has double precision for any input.
 
     Attributes:
         taps: Weights for each reference channel.
@@ -60,9 +61,9 @@ class FastRLS(AdaptiveFilter):
             number of weights. By default it is eight times that, and at least 1,000. Tunable.
 
     Example:
-        >>> x = np.random.default_rng(0).standard_normal(100)
+        >>> x = np.random.default_rng(0).standard_normal(2000)
         >>> stream = FastRLS(taps=3).stream()
-        >>> y, e = stream.process(x, np.convolve(x, [0.5, -0.3, 0.1])[:100])
+        >>> y, e = stream.process(x, np.convolve(x, [0.5, -0.3, 0.1])[:2000])
         >>> stream.weights.round(3)
         array([ 0.5, -0.3,  0.1])
     """
@@ -121,14 +122,13 @@ def _fast_rls(
 
             least = np.inf
             for channel in range(channels):
-                energy = gain + (channel + 1) * stride + size
-                least = min(least, memory[unsigned(energy)].real, memory[unsigned(energy + size + 1)].real)
+                least = min(least, memory[unsigned(gain + (channel + 1) * stride + size)].real)
             if spread == 0 or least < _WOUND_UP * level:
                 if least < _LEAP * level:
                     known = 0.0
-                # New predictors take the older samples in the window for noise, so the prior must match those.
+                # New predictors take the samples already in the window for noise, so the prior must match those.
                 older = output_and_energy(memory, window, size - channels)[1]
-                _restart(memory, gain, size, channels, forgetting, _START * level + older)
+                _restart(memory, gain, size, channels, forgetting, level + older)
                 age, spread, fresh = 0.0, 1.0, 0.0
             fresh, known = forgetting * fresh + 1, forgetting * known + 1
             for channel in range(channels):
