@@ -2,7 +2,7 @@
 
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -17,6 +17,7 @@ from .. import features as blocks
 from ..core import Block, Frame, InputError, Parallel
 from ..core.checks import one_of
 from ..io import FileStream, RecordingFile, open_recording, write_table
+from ..io.tables import gathered
 from .batch import Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
 from .measurement import _calibrated, opened
@@ -133,7 +134,7 @@ def _write_parts(
         gains, units = _calibrated(np.ones(width), file.units, setup)
         chain = _chain(file, setup, names, frame, hop)
         stream = FileStream(partial(np.multiply, gains) | chain if setup.sensitivity else chain, file)
-        for rows in _gathered(stream, _PART_ROWS // width):
+        for rows in map(np.concatenate, gathered(stream, _PART_ROWS // width)):
             channel = np.tile(np.arange(width), len(rows))
             table = pl.DataFrame(rows.reshape(len(channel), -1).astype(float), stream.spec.columns, orient="row")
             parts.append(folder / uuid.uuid4().hex)
@@ -163,16 +164,3 @@ def _chain(file: RecordingFile, setup: Setup, names: Sequence[str], frame: int |
     if frame and frame > file.length:
         raise InputError(f"it has {file.length:,} samples, fewer than one frame of {frame:,}; lower frame=")
     return Frame(frame or min(usual, file.length), hop) | Parallel.of(*families)
-
-
-def _gathered(chunks: Iterable[np.ndarray], least: int) -> Iterator[np.ndarray]:
-    """`chunks`, joined until they have `least` rows or there are no more."""
-    waiting, count = [], 0
-    for chunk in chunks:
-        waiting.append(chunk)
-        count += len(chunk)
-        if count >= least:
-            yield np.concatenate(waiting)
-            waiting, count = [], 0
-    if waiting:
-        yield np.concatenate(waiting)

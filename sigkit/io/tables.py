@@ -3,10 +3,11 @@
 import gzip
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -16,6 +17,9 @@ from .sheet import FORMULA, Sheet, read_sheet
 from .source import blaming, first_bytes
 from .spelling import MISSING, looks_like_date, to_dates
 
+Part = TypeVar("Part", bound=Sized)
+
+_PARQUET_ROWS = 4096  # each waiting part costs memory, however short it is
 _TRUTH = {"true": True, "false": False}
 _RUNNABLE = f"^('*{FORMULA})"
 
@@ -55,6 +59,19 @@ def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: str | PathLi
                 file.write(_inert(frame).write_csv(include_header=not i).encode())
 
 
+def gathered(parts: Iterable[Part], least: int) -> Iterator[list[Part]]:
+    """`parts` in runs of at least `least` rows; the last may have fewer."""
+    waiting, count = [], 0
+    for part in parts:
+        waiting.append(part)
+        count += len(part)
+        if count >= least:
+            yield waiting
+            waiting, count = [], 0
+    if waiting:
+        yield waiting
+
+
 def _alike(table: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     frames = iter(table)
     first = next(frames, pl.DataFrame())
@@ -70,7 +87,8 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     """Parquet cannot be appended to, so the frames wait on disk instead of in memory."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         parts = []
-        for i, frame in enumerate(frames):
+        for i, group in enumerate(gathered(frames, _PARQUET_ROWS)):
+            frame = pl.concat(group, how="vertical_relaxed", rechunk=True)
             frame.write_parquet(Path(folder, str(i)), compression="uncompressed")
             parts.append(pl.scan_parquet(Path(folder, str(i)), glob=False))
         pl.concat(parts, how="vertical_relaxed").sink_parquet(path)
