@@ -87,7 +87,7 @@ class Mixture(NamedTuple):
             raise ShapeError(f"the model is not one of {sensors} sensors; fit it again")  # kernels check no index
         kept = sensors - suspects.sum(axis=1)
         costs, biases = np.empty(len(which)), np.zeros(suspects.shape)
-        _weigh_states(*map(_plain, (rows, which, suspects, *self)), costs, biases)
+        _weigh_states(*map(_plain, (rows, which, suspects, *self, costs, biases)))
         scale = gammaln((_TAILS + kept) / 2) - gammaln(_TAILS / 2) - kept / 2 * math.log(_TAILS * math.pi)
         return costs - scale, biases
 
@@ -141,7 +141,7 @@ def quadratic_cost(
 ) -> np.ndarray:
     """The least of `b'Hb / 2 - g'b` over biases `b` on the `suspects`, for the `g` and `H` of the rows `which`."""
     costs = np.empty(len(which))
-    _minimise(*map(_plain, (gradients, curvatures, which, suspects)), costs)
+    _minimise(*map(_plain, (gradients, curvatures, which, suspects, costs)))
     return costs
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from ..core.errors import InputError
 from ..io.columns import as_numbers, column_named, in_time_order, names_time, numeric_names, time_name
-from .sensors import SensorValidator, Validation
+from .sensors import SensorValidator
 
 _LEAST_ROWS = 100  # fewer cannot show what one healthy row in a hundred reaches
 
@@ -58,18 +58,20 @@ def check_table(
         settings: For `SensorValidator`.
     """
     order = time_name(table, time)
-    table, notes, start = in_time_order(table, order)[0], [], 0
+    table, start = in_time_order(table, order)[0], 0
+    notes: list[str] = []
     if isinstance(healthy, SensorValidator):
         validator = healthy
     elif isinstance(healthy, pl.DataFrame):
         healthy_order = time_name(healthy, time)
-        validator = _fitted(in_time_order(healthy, healthy_order)[0], columns, healthy_order, notes, settings)
+        healthy = in_time_order(healthy, healthy_order)[0]
+        validator = _fitted(_readings(healthy, columns, healthy_order, notes), notes, settings)
     else:
         start = len(table) // 2 if healthy is None else healthy
         if not 0 <= start <= len(table):
             raise InputError(f"healthy_rows= must be at most the table's {len(table):,} rows, not {start:,}")
         notes.append(f"the first {start:,} rows were taken as healthy, learnt from, and not checked")
-        validator = _fitted(table[:start], columns, order, notes, settings)
+        validator = _fitted(_readings(table, columns, order, notes)[:start], notes, settings)
     if not hasattr(validator, "feature_names_in_"):
         raise InputError("that validator was fitted without column names; fit it on a data frame")
     names = [column_named(table, name) for name in validator.feature_names_in_]
@@ -82,7 +84,8 @@ def check_table(
         pl.DataFrame(readings[start:], list(validator.feature_names_in_), orient="row"), gather=True
     )
     places = table[order][start:] if order else pl.Series(np.arange(start, len(table)) + 1)
-    summaries = [_summary(name, readings[start:, k], found, k, places) for k, name in enumerate(names)]
+    errors, gross = readings[start:] - found.corrected, found.score > validator.threshold_
+    summaries = [_summary(name, errors[:, k], found.faulty[:, k], gross, places) for k, name in enumerate(names)]
     corrected = table.with_columns(
         *(
             pl.Series(name, np.r_[readings[:start, k], found.corrected[:, k]]).fill_nan(None)
@@ -96,11 +99,7 @@ def check_table(
     return CheckedTable(validator, corrected, len(places), int(found.alarm.sum()), unexplained, summaries, notes)
 
 
-def _fitted(
-    table: pl.DataFrame, columns: Sequence[str] | None, time: str | None, notes: list[str], settings: dict[str, Any]
-) -> SensorValidator:
-    if len(table) < _LEAST_ROWS:
-        raise InputError(f"{len(table)} healthy rows are too few; give at least {_LEAST_ROWS}, in a table of healthy=")
+def _readings(table: pl.DataFrame, columns: Sequence[str] | None, time: str | None, notes: list[str]) -> pl.DataFrame:
     if columns:
         names = list(dict.fromkeys(column_named(table, name) for name in columns))
     else:
@@ -109,13 +108,18 @@ def _fitted(
             notes.append(f"not taken as sensors: {', '.join(others)}")
     if len(names) < 3:
         raise InputError(f"it takes three sensors to outvote one, and there are {len(names)}; name them with column=")
-    readings = pl.DataFrame({name: as_numbers(table, name) for name in names})
+    return pl.DataFrame({name: as_numbers(table, name) for name in names})
+
+
+def _fitted(readings: pl.DataFrame, notes: list[str], settings: dict[str, Any]) -> SensorValidator:
+    if len(readings) < _LEAST_ROWS:
+        raise InputError(f"{len(readings)} healthy rows are too few; give at least {_LEAST_ROWS}, with healthy=")
     whole = int(np.isfinite(readings.to_numpy()).all(axis=1).sum())
     if whole < _LEAST_ROWS:
-        emptiest = max(names, key=lambda name: readings[name].is_nan().sum())
+        emptiest = max(readings.columns, key=lambda name: readings[name].is_nan().sum())
         raise InputError(f"only {whole} healthy rows have every sensor; leave out {emptiest!r} by naming each column=")
-    if whole < len(table):
-        notes.append(f"{len(table) - whole:,} healthy rows lack a reading, and were not learnt from")
+    if whole < len(readings):
+        notes.append(f"{len(readings) - whole:,} healthy rows lack a reading, and were not learnt from")
     return SensorValidator(**settings).fit(readings)
 
 
@@ -133,13 +137,15 @@ def _blamed(names: list[str], faulty: np.ndarray) -> list[str | None]:
     return [texts[k] for k in which]
 
 
-def _summary(name: str, readings: np.ndarray, found: Validation, column: int, places: pl.Series) -> SensorSummary:
-    blamed, missing = found.faulty[:, column], ~np.isfinite(readings)
-    rows = np.flatnonzero(blamed)
+def _summary(name: str, errors: np.ndarray, blamed: np.ndarray, gross: np.ndarray, places: pl.Series) -> SensorSummary:
+    rows, missing = np.flatnonzero(blamed), ~np.isfinite(errors)
     if not len(rows):
         return SensorSummary(name, 0, int(missing.sum()))
     # A missing reading does not end a run.
     run = max(np.split(rows, np.flatnonzero(np.diff(np.cumsum(~missing)[rows]) > 1) + 1), key=len)
+    if gross[run].mean() > 0.25:
+        # Single rows show this fault, so they date and size it; gathered evidence lingers after it has gone.
+        run = run[: np.argmax(np.cumsum(gross[run] - 0.25)) + 1]
     first, last = (str(places[int(row)]).removesuffix(".0") for row in run[[0, -1]])
-    error = float(np.median(readings[run] - found.corrected[run, column]))
+    error = float(np.median(errors[run]))
     return SensorSummary(name, len(rows), int(missing.sum()), len(run), first, last, error)

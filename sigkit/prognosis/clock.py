@@ -90,9 +90,9 @@ def _counted(times: np.ndarray) -> tuple[str, np.ndarray]:
     counts = times.astype("datetime64[us]").astype(np.int64).astype(np.float64)
     gaps, days = np.diff(np.unique(counts)) / DAY, times.astype("datetime64[D]")
     if len(gaps) and gaps.min() >= 26 and len(np.unique(times.astype("datetime64[M]"))) > len(gaps):
-        months = times.astype("datetime64[M]").astype(np.int64)
+        months: np.ndarray = times.astype("datetime64[M]").astype(np.int64).astype(np.float64)
         if (gaps != 28).any() and np.abs(gaps - 30.44 * np.diff(np.unique(months))).max() < 5:
-            return "months", months.astype(np.float64)
+            return "months", months
     if len(gaps) > 5 and gaps.min() > 0.8 and np.median(gaps) < 1.2 and np.is_busday(days).all():
         return "workdays", np.busday_count(_A_MONDAY, days).astype(np.float64)
     return "microseconds", counts

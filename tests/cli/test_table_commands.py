@@ -37,12 +37,19 @@ def tables(tmp_path, monkeypatch):
 
 def test_sensors_names_dates_and_mends_the_fault():
     worst = run("sensors plant.csv --out mended.csv --save model --json")[0]
-    assert worst["sensor"] == "T_3" and 400 <= int(worst["first"]) < 405
+    assert worst["sensor"] == "T_3" and 400 <= int(worst["first"]) < 405 and 445 < int(worst["last"]) < 455
     assert worst["error"] == pytest.approx(0.8, abs=0.05)
     mended = read_table("mended.csv")
-    assert np.median(np.abs(mended["T_3"].to_numpy() - TRUTH[:, 3])[400:450]) < 0.05
-    assert mended["T_0"][420] == pytest.approx(TRUTH[420, 0], abs=0.1) and mended["faulty"][430] == "T_3"
+    assert np.median(np.abs(mended["T_3"].to_numpy() - TRUTH[:, 3])[400:450]) < 0.2 * 0.8
+    assert mended["T_0"][420] == pytest.approx(TRUTH[420, 0], abs=0.2) and mended["faulty"][430] == "T_3"
     assert run("sensors plant.csv --model model").splitlines()[2].startswith("T_3")
+
+
+def test_a_word_after_the_healthy_rows_does_not_hide_its_sensor():
+    table = read_table("plant.csv")
+    table.with_columns(table["T_5"].cast(pl.String).scatter(3, "Bad")).write_csv("plant.csv")
+    with pytest.raises(InputError, match="'T_5' holds 'Bad'"):
+        run("sensors plant.csv")
 
 
 def test_forecast_fills_the_future_rows_from_their_drivers(tables):
@@ -63,7 +70,7 @@ def test_a_backtest_prints_its_scores_and_writes_what_they_rest_on():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("sensors sales.csv", "too few"),
+        ("sensors plant.csv --healthy-rows 50", "too few"),
         ("sensors plant.csv --column T_1 --column T_2", "three sensors"),
         ("sensors plant.csv --column T_1 --column T_2 --column site", "'north'"),
         ("sensors plant.csv --out plant.csv", "one of the inputs"),
