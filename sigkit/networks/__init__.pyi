@@ -22,7 +22,6 @@ from .losses import Loss as Loss
 from .losses import PartialLikelihood as PartialLikelihood
 from .losses import SquaredError as SquaredError
 from .network import Network as Network
-from .network import Scaling as Scaling
 from .neurons import Competitive as Competitive
 from .neurons import Delta as Delta
 from .neurons import Hebb as Hebb
@@ -30,6 +29,8 @@ from .problem import Problem as Problem
 from .radial import RBFClassifier as RBFClassifier
 from .radial import RBFRegressor as RBFRegressor
 from .recurrent import Recurrent as Recurrent
+from .scaling import Ranking as Ranking
+from .scaling import Scaling as Scaling
 from .search import PSO as PSO
 from .search import Annealing as Annealing
 from .search import Genetic as Genetic

@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core.checks import one_of
 from ..core.errors import InputError
 from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
-from .network import Network, Scaling, require_finite
+from .network import Network, require_finite
 from .rows import balance
+from .scaling import Scaling
 
 FLOATS = [np.float64, np.float32]
 RowFunction = Callable[[np.ndarray], np.ndarray]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .layers import Morlet
 from .losses import Loss, SquaredError
 from .problem import Problem
 from .trainers import Adam, Trainer
 
 # Chosen on simulated problems and on validation rows of public tables.
 _CLASS_PENALTY, _CURVE_PENALTY, _DROPOUT = 0.006, 0.7, 0.4
+_MORLET_DROPOUT = 0.7  # a wavelet has more bends than tanh with which to learn rows by heart
 _PILOT_ROWS = 200
 
 
@@ -24,7 +26,8 @@ def default_hidden(trainer: Trainer | None, loss: Loss) -> int:
 def default_trainer(problem: Problem) -> Trainer:
     """Annealed Adam, with steadier steps on larger tables. Dropout would blur a curve, so only classifiers get it."""
     rate, batch = (0.01, 32) if problem.rows < 1000 else (0.01, 64) if problem.rows < 10_000 else (0.005, 128)
-    dropout = 0.0 if isinstance(problem.network.loss, SquaredError) else round(_DROPOUT * _freedom(problem), 2)
+    most = _MORLET_DROPOUT if isinstance(problem.network.layers[0], Morlet) else _DROPOUT
+    dropout = 0.0 if isinstance(problem.network.loss, SquaredError) else round(most * freedom(problem), 2)
     return Adam(rate, batch, dropout=dropout)
 
 
@@ -42,7 +45,7 @@ def default_penalty(problem: Problem, rows: float, rng: np.random.Generator) -> 
     if not isinstance(problem.network.loss, SquaredError):
         # With few rows an input, any labels can be separated; the second term keeps the probabilities modest there.
         separable = problem.x.shape[1] / (problem.x.shape[1] + rows)
-        return lambda loss: _freedom(problem) * (_CLASS_PENALTY / math.sqrt(rows) + separable / rows)
+        return lambda loss: freedom(problem) * (_CLASS_PENALTY / math.sqrt(rows) + separable / rows)
     sample = rng.permutation(problem.rows)[:_PILOT_ROWS]
     pilot = _noise_variance(problem.x[sample].astype(np.float64), problem.targets[sample].astype(np.float64))
     # The training error tells the noise better, but only where there are too many rows to learn by heart.
@@ -50,12 +53,12 @@ def default_penalty(problem: Problem, rows: float, rng: np.random.Generator) -> 
 
     def penalty(loss: float) -> float:
         variance = min(pilot, 2 * max(loss, 0) / unfitted) if unfitted > 0 else pilot
-        return _CURVE_PENALTY * _freedom(problem) * math.sqrt(variance / rows)
+        return _CURVE_PENALTY * freedom(problem) * math.sqrt(variance / rows)
 
     return penalty
 
 
-def _freedom(problem: Problem) -> float:
+def freedom(problem: Problem) -> float:
     """From 0 to 1: more inputs give a unit more directions in which to fit noise, so it needs more restraint."""
     inputs = problem.x.shape[1]
     return inputs / (inputs + 10)

@@ -13,12 +13,15 @@ from .base import Classifier, Estimator, Regressor
 from .defaults import default_epochs, default_hidden, default_penalty, default_trainer
 from .layers import STOP, Dense, Layer, Morlet, make_plan
 from .losses import Loss, SquaredError
-from .network import Network, Scaling
+from .network import Network
 from .problem import Problem
 from .rows import distinct, held_out
+from .scaling import Ranking, Scaling
 from .search import as_trainer
 from .trainers import Trainer
 from .training import train
+
+_ROWS_TO_RANK = 2000
 
 
 class NetworkEstimator(Estimator):
@@ -63,6 +66,9 @@ class NetworkEstimator(Estimator):
     def _default_trainer(self, problem: Problem) -> Trainer:
         return default_trainer(problem)
 
+    def _ranking(self, x: np.ndarray, weights: np.ndarray, inputs: Scaling) -> Ranking | None:
+        return None
+
     def _held_out(self, targets: np.ndarray, loss: Loss, rng: np.random.Generator) -> np.ndarray:
         strata = np.zeros((len(targets), 1)) if isinstance(loss, SquaredError) else targets
         return held_out(strata, self.validation_fraction, rng)
@@ -95,7 +101,8 @@ class NetworkEstimator(Estimator):
     ) -> None:
         layers = self._layers(x.shape[1], targets.shape[1] - loss.notes, loss)
         rng = generator(self.random_state)
-        network = Network.start(layers, x, *self._scalings(x, targets, weights, loss), loss, rng)
+        inputs, outputs = self._scalings(x, targets, weights, loss)
+        network = Network.start(layers, x, inputs, outputs, loss, rng, self._ranking(x, weights, inputs))
         labels = np.zeros(len(x)) if sequences is None else sequences
 
         def problem_of(rows: np.ndarray | slice) -> Problem:
@@ -145,6 +152,13 @@ class NetworkClassifier(Classifier, NetworkEstimator):
             random_state=random_state,
         )
         self.class_weight = class_weight
+
+    def _ranking(self, x: np.ndarray, weights: np.ndarray, inputs: Scaling) -> Ranking | None:
+        if self.scaling is not None:
+            return None
+        sample = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_ROWS_TO_RANK]
+        ranking = Ranking.of(inputs.apply(x[sample]), weights[sample])
+        return ranking if ranking.shifts.any() else None
 
 
 class NetworkRegressor(Regressor, NetworkEstimator):

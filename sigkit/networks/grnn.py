@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from ..core.checks import number
 from .base import Regressor, checked_rows
 from .losses import Loss
-from .network import Scaling
 from .rows import distinct
+from .scaling import Scaling
 
 _DISTANCES = 2**20  # held at once
 _ROWS_TO_CHOOSE = 500

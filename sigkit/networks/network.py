@@ -10,6 +10,7 @@ from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
 from .layers import DELTA, ELMAN, FIRST, KEPT, KIND, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
 from .losses import Loss, SquaredError, link
+from .scaling import Ranking, Scaling, floats
 
 TILE = 120  # rows worked on at once: few enough for the cache, and no power of two, whose lines would collide in it
 _WORK_PER_CALL = 2**29  # rows times parameters; a kernel returns this often so that Ctrl-C is heard
@@ -18,76 +19,6 @@ _WORK_PER_CALL = 2**29  # rows times parameters; a kernel returns this often so 
 def rows_per_call(parameters: int, batch: int = TILE) -> int:
     """A whole number of batches that takes a kernel a fraction of a second."""
     return batch * max(1, _WORK_PER_CALL // (batch * (parameters + 500)))
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """Each column's `centre` and `spread`: a network sees `(x - centre) / spread`, or zero where the spread is zero.
-
-    With `soften` it sees the inverse hyperbolic sine of that, which draws far-out values in.
-
-    Example:
-        >>> x = np.array([[1.0, 7.0], [3.0, 7.0]])
-        >>> Scaling.of(x).apply(x).tolist()
-        [[-1.0, 0.0], [1.0, 0.0]]
-    """
-
-    centre: np.ndarray
-    spread: np.ndarray
-    soften: bool = False
-
-    def __post_init__(self) -> None:
-        for name in ("centre", "spread"):
-            object.__setattr__(self, name, np.array(getattr(self, name), np.float64))
-        if self.centre.ndim != 1 or self.centre.shape != self.spread.shape:
-            raise ShapeError("a scaling takes one centre and one spread for each column")
-        if not (np.isfinite([self.centre, self.spread]).all() and (self.spread >= 0).all()):
-            raise InputError("a scaling's centres and spreads must be finite, and no spread below zero")
-
-    @classmethod
-    def of(cls, x: np.ndarray, weights: np.ndarray | None = None, soften: bool = False) -> "Scaling":
-        """The mean and standard deviation of each column. One that varies only by rounding counts as constant."""
-        peak = np.abs(x).max(axis=0).astype(np.float64)
-        unit = x / np.where(peak > 0, peak, 1)  # so that squares neither overflow nor vanish
-        shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
-        centre = shares @ unit
-        varies = np.ptp(unit, axis=0) > 4 * np.finfo(x.dtype).eps
-        return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies, soften)
-
-    @classmethod
-    def deviation(cls, healthy: ArrayLike, limits: ArrayLike) -> "Scaling":
-        """`(x - healthy value) / largest allowed deviation`, so that 0 is healthy and ±1 is at the limit.
-
-        Args:
-            healthy: The healthy value of each column, or healthy rows, which are averaged.
-            limits: A row of alarm limits, or several rows such as low and high ones. The farthest counts.
-
-        Example:
-            >>> Scaling.deviation([500, 2], limits=[[480, 1], [550, 2.5]]).apply(np.array([[525, 1]])).tolist()
-            [[0.5, -1.0]]
-        """
-        normal, extremes = (np.atleast_2d(_floats(rows)) for rows in (healthy, limits))
-        if normal.shape[1:] != extremes.shape[1:]:
-            raise ShapeError(f"healthy and limits need the same columns, not {normal.shape} and {extremes.shape}")
-        centre = normal.mean(axis=0)
-        return cls(centre, np.abs(extremes - centre).max(axis=0))
-
-    @classmethod
-    def none(cls, columns: int) -> "Scaling":
-        """The scaling that changes nothing."""
-        return cls(np.zeros(columns), np.ones(columns))
-
-    @cached_property
-    def gain(self) -> np.ndarray:
-        return np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
-
-    def apply(self, x: np.ndarray) -> np.ndarray:
-        """`x` as the network sees it, in a new float64 array."""
-        if x.shape[1:] != self.centre.shape:
-            raise ShapeError(f"the network takes an array (rows, {len(self.centre)}), not {x.shape}")
-        scaled = x.astype(np.float64, order="C")
-        _standardise(scaled, self.centre, self.gain)
-        return np.arcsinh(scaled, scaled) if self.soften else scaled
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +31,7 @@ class Network:
         inputs: Scales the rows on the way in.
         outputs: Undone on the way out.
         loss: What it is trained on, which decides whether predictions are values or probabilities.
+        ranking: Follows the scaling of the inputs, if given.
 
     Example:
         >>> from sigkit.networks import Dense
@@ -113,11 +45,12 @@ class Network:
     inputs: Scaling
     outputs: Scaling
     loss: Loss = SquaredError()  # noqa: RUF009 (frozen)
+    ranking: Ranking | None = None
 
     def __post_init__(self) -> None:
         # Kernels check no index, and these values may come from a file.
         object.__setattr__(self, "layers", tuple(self.layers))
-        object.__setattr__(self, "parameters", np.array(_floats(self.parameters)))
+        object.__setattr__(self, "parameters", np.array(floats(self.parameters)))
         if not self.layers or self.layers[-1].units != len(self.outputs.centre):
             raise ShapeError(f"the last layer needs {len(self.outputs.centre)} units, one for each output")
         if self.parameters.shape != (self.plan[-1, STOP],):
@@ -132,14 +65,15 @@ class Network:
         outputs: Scaling,
         loss: Loss,
         rng: np.random.Generator,
+        ranking: Ranking | None = None,
     ) -> "Network":
         """An untrained network, each layer set from what the layers before it make of some rows of `x`."""
         seen = inputs.apply(x[rng.permutation(len(x))[: 4 * TILE]])
-        parts = []
+        seen, parts = ranking.blend(seen) if ranking else seen, []
         for layer in layers:
             parts.append(layer.start(seen, rng).astype(x.dtype))
             seen = cls((layer,), parts[-1], Scaling.none(seen.shape[1]), Scaling.none(layer.units)).apply(seen)
-        return cls(layers, np.concatenate(parts), inputs, outputs, loss)
+        return cls(layers, np.concatenate(parts), inputs, outputs, loss, ranking)
 
     @cached_property
     def plan(self) -> np.ndarray:
@@ -150,6 +84,11 @@ class Network:
         """Whether a row's outputs depend on the rows before it."""
         return ELMAN in self.plan[:, KIND]
 
+    def see(self, x: np.ndarray) -> np.ndarray:
+        """The rows as the first layer gets them, in a new float64 array."""
+        scaled = self.inputs.apply(x)
+        return self.ranking.blend(scaled) if self.ranking else scaled
+
     def rest(self) -> np.ndarray:
         """The context before a sequence's first row, for `apply` to carry on from."""
         return np.zeros(self.plan[-1, LAST] if self.recurrent else 0)
@@ -158,14 +97,14 @@ class Network:
         """The first `count` layers alone, to see what their units make of the inputs."""
         layers = self.layers[:count]
         parameters = self.parameters[: self.plan[len(layers) - 1, STOP]]
-        return Network(layers, parameters, self.inputs, Scaling.none(layers[-1].units))
+        return Network(layers, parameters, self.inputs, Scaling.none(layers[-1].units), ranking=self.ranking)
 
     def predict(self, x: ArrayLike) -> np.ndarray:
         """Values or probabilities `(rows, outputs)` for rows `(rows, inputs)` in their own units.
 
         A recurrent network takes the rows as one sequence.
         """
-        rows = _floats(x)
+        rows = floats(x)
         if rows.ndim != 2:
             raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
         require_finite(rows)
@@ -174,7 +113,7 @@ class Network:
 
     def apply(self, x: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
         """`predict` for a 2-D float array that is known to be finite. A `context` from `rest` is updated in place."""
-        outputs, scaled = self.outputs, self.inputs.apply(x)
+        outputs, scaled = self.outputs, self.see(x)
         context = self.rest() if context is None else context
         y = np.empty((len(x), len(outputs.centre)))
         _predict(self.plan, self.parameters, self.loss.kind, outputs.centre, outputs.spread, context, scaled, y)
@@ -186,20 +125,6 @@ def require_finite(rows: np.ndarray) -> None:
     if not np.isfinite(rows).all():
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise InputError(f"row {row}, column {column} is {rows[row, column]}; remove or fill in NaN and infinity")
-
-
-def _floats(values: ArrayLike) -> np.ndarray:
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"a network takes real numbers, not {array.dtype}")
-    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-
-
-@kernel
-def _standardise(x: np.ndarray, centre: np.ndarray, gain: np.ndarray) -> None:
-    for row in range(len(x)):
-        for k in range(len(centre)):
-            x[row, k] = (x[row, k] - centre[k]) * gain[k]
 
 
 @kernel

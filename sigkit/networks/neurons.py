@@ -14,7 +14,7 @@ from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
 from ..optimize.optimizer import Seed, generator
 from .base import as_input_errors, checked_rows
-from .network import Scaling
+from .scaling import Scaling
 
 OJA, DELTA, WINNER = range(3)
 _UPDATES = 20_000  # the least that `fit` makes by default

@@ -9,7 +9,8 @@ from ..core.compiled import kernel
 from ..core.errors import ShapeError
 from .layers import DELTA, FIRST, KEPT, LAST, PLANES, VALUE, backward, forward, make_work
 from .losses import link, measure
-from .network import TILE, Network, Scaling, rows_per_call
+from .network import TILE, Network, rows_per_call
+from .scaling import Scaling
 
 # What a sweep does with each batch's gradient. A new mini-batch rule is one more branch in `_update`.
 MEASURE, ACCUMULATE, MOMENTUM, ADAM = range(4)
@@ -56,7 +57,7 @@ class Problem:
         if not self.rows or (x.shape, targets.shape, weights.shape, sequences.shape) != shapes:
             raise ShapeError(f"rows, targets, weights and sequences must be non-empty, of the shapes {shapes}")
         self.network, self.dtype = network, network.parameters.dtype
-        self.x = network.inputs.apply(x).astype(self.dtype, copy=False)
+        self.x = network.see(x).astype(self.dtype, copy=False)
         scaled = network.outputs.apply(targets[:, : self.outputs])
         self.targets = np.ascontiguousarray(np.hstack([scaled, targets[:, self.outputs :]]), self.dtype)
         self._follows = np.append(False, sequences[1:] == sequences[:-1])

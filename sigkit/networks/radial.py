@@ -20,8 +20,9 @@ from ..optimize.optimizer import Seed, generator
 from .base import Classifier, Estimator, Regressor, as_input_errors
 from .layers import Dense, Radial
 from .losses import CrossEntropy, Loss, SquaredError
-from .network import Network, Scaling
+from .network import Network
 from .rows import distinct
+from .scaling import Scaling
 
 _DEFAULT_CENTRES, _MOST_CENTRES = 300, 2000
 _ROWS_TO_CHOOSE = 4000  # a longer table chooses its spread on this many

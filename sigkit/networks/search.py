@@ -13,6 +13,8 @@ from .trainers import Trainer
 
 __all__ = ["PSO", "Annealing", "Genetic", "MutatingPSO", "Search", "Then", "as_trainer"]
 
+_NEARBY = 0.5  # a start with large weights saturates its units, and the gradient cannot recover them
+
 
 @dataclass(frozen=True)
 class Search(Trainer):
@@ -53,7 +55,7 @@ class Then(Trainer):
     """One trainer finds the start and another finishes: PSO-BP, GA-BP and SA-BP.
 
     Args:
-        first: Usually a search.
+        first: Usually a search. A bare optimiser gets a reach of 0.5.
         second: Usually a trainer that follows the gradient.
         share: The share of the epochs that goes to `first`.
 
@@ -92,14 +94,14 @@ class Then(Trainer):
     def epochs(self, problem: Problem, parameters: np.ndarray, count: int, rng: np.random.Generator) -> Iterator[float]:
         early = self.preamble(count)
         if early:
-            yield from as_trainer(self.first).epochs(problem, parameters, early, rng)
+            yield from as_trainer(self.first, _NEARBY).epochs(problem, parameters, early, rng)
         yield from as_trainer(self.second).epochs(problem, parameters, count - early, rng)
 
 
-def as_trainer(value: object) -> Trainer:
+def as_trainer(value: object, reach: float = Search.reach) -> Trainer:
     """A trainer itself, or an optimiser made into one."""
     if isinstance(value, Optimizer):
-        return Search(value)
+        return Search(value, reach)
     if not isinstance(value, Trainer):
         raise InputError(f"a trainer must be one such as Adam(), LevenbergMarquardt() or PSO(), not {value!r}")
     return value

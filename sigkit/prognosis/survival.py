@@ -13,10 +13,11 @@ from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
 from ..networks import LBFGS, CensoredCrossEntropy, Loss, PartialLikelihood, Problem, Trainer
 from ..networks.base import Task, as_input_errors
+from ..networks.defaults import freedom
 from ..networks.estimators import NetworkEstimator
 from ..networks.rows import held_out
 
-_PENALTY = 0.75
+_PENALTY = 1.7
 _MOST_INTERVALS = 20
 
 
@@ -120,7 +121,7 @@ class _SurvivalNetwork(NetworkEstimator):
         # As for a lasso: a score's deviation, which comes from the failures alone, over the root of the rows.
         # Intervals share the failures out between them.
         failing = problem.weights @ self._failed(problem.targets) / problem.rows
-        return lambda loss: _PENALTY * math.sqrt(failing / (rows * problem.outputs))
+        return lambda loss: _PENALTY * freedom(problem) * math.sqrt(failing / (rows * problem.outputs))
 
     def _held_out(self, targets: np.ndarray, loss: Loss, rng: np.random.Generator) -> np.ndarray:
         return held_out(self._failed(targets)[:, None], self.validation_fraction, rng)

@@ -249,3 +249,13 @@ def test_an_ensemble_is_the_mean_of_different_members_on_any_number_of_threads()
     np.testing.assert_allclose(two.predict_proba(IRIS), mean)
     np.testing.assert_array_equal(Predict(two).run(IRIS), mean.argmax(axis=1))
     assert one.disagreement(IRIS).min() > 0
+
+
+def test_a_boundary_in_the_crowded_end_of_a_skewed_column_is_found(rng):
+    level = rng.normal(size=(600, 2))
+    x, y = np.exp(3 * level), level.sum(axis=1) > 0
+    ranked, plain = (
+        BPClassifier(16, scaling=scaling, random_state=0).fit(x[:300], y[:300]).score(x[300:], y[300:])
+        for scaling in (None, Scaling.of(x[:300], soften=True))
+    )
+    assert ranked > max(0.95, plain + 0.03)
