@@ -5,7 +5,9 @@ Nothing here imports NumPy, so that `--help` answers at once.
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,6 +80,23 @@ class Failures:
             raise typer.Exit(1)
 
 
+def show(outcomes: Iterable[Any], view: str | Callable[[str, Any], str], page: Callable[[Any], None] | None) -> None:
+    """Print each outcome as it comes, and hand them all to `page`. `view` makes text, or is the main key for JSON."""
+
+    def printed() -> Iterator[Any]:
+        for outcome in outcomes:
+            if outcome.error is not None:
+                failed(outcome)
+            if isinstance(view, str):
+                print(outcome.json(view), flush=True)
+            elif outcome.error is None:
+                print(as_options(view(outcome.file, outcome.result)), flush=True)
+            yield outcome
+
+    with Failures() as failed:
+        (page or partial(deque, maxlen=0))(printed())
+
+
 def check_output(path: Path | None, *inputs: Path | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
     if path is None:
@@ -86,5 +105,6 @@ def check_output(path: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"cannot write {path}: there is no folder {path.parent}; create it first")
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; give a file name")
-    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+    named = [given for given in inputs if given]
+    if any(path.samefile(one) if path.exists() and one.exists() else path.resolve() == one.resolve() for one in named):
         raise InputError(f"{path} is one of the inputs; write to another file")

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,24 +10,25 @@ from typer import Option
 
 import sigkit
 
-from .app import Failures, app, as_options, check_output, progress
-from .options import MACHINE, READING, SENSORS, SHAFT, Inputs, Json, Manifest, Report, takes
+from .app import Failures, app, check_output, progress, show
+from .options import FLEET, MACHINE, READING, SENSORS, SHAFT, Inputs, Json, Manifest, Report, takes
 
-FeatureNames = Annotated[
-    list[str] | None,
-    Option(
-        help="envelope (the default), statistics, spectral, packets or imfs, and enhancer or ica in front; repeats."
+TRAINING = {
+    "features": (
+        list[str],
+        "envelope (default), statistics, spectral, packets, imfs; enhancer or ica in front. Repeats.",
     ),
-]
-NetworkName = Annotated[str, Option(help="bp or wavelet.")]
-Seed = Annotated[int, Option(help="One seed gives one result.", min=0)]
+    "select": (int, "Keep this many columns, by ReliefF."),
+    "network": (str, "bp (default), wavelet or rbf."),
+    "seed": (int, "One seed gives one result."),
+}
 
 
 @app.command()
 def demo(
     report: Annotated[Path, Option(help="Where to write the HTML page.")] = Path("sigkit-demo.html"),
-    network: NetworkName = "bp",
-    seed: Seed = 0,
+    network: Annotated[str, Option(help="bp, wavelet or rbf.")] = "bp",
+    seed: Annotated[int, Option(help="Picks other machines.", min=0)] = 0,
 ) -> None:
     """Simulate machines, train on some, and diagnose new ones."""
     check_output(report)
@@ -43,68 +44,49 @@ def demo(
 
 
 @app.command()
-@takes(SHAFT, MACHINE, SENSORS, READING)
+@takes(SHAFT, MACHINE, SENSORS, READING, FLEET)
 def diagnose(
     inputs: Inputs,
     model: Annotated[Path | None, Option(help="A model from `sigkit train`, in place of the built-in one.")] = None,
     report: Report = None,
+    out: Annotated[Path | None, Option(help="Keep results in this JSON-lines file; a second run resumes it.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Say what is wrong with a machine, and why."""
-    check_output(report, *inputs, model, options["baseline"])
-
-    def printed(outcomes: Iterable[Any]) -> Iterator[Any]:
-        for outcome in outcomes:
-            if outcome.error is not None:
-                failed(outcome)
-            if as_json:
-                print(sigkit.report.json_line(outcome), flush=True)
-            elif outcome.error is None:
-                print(as_options(sigkit.report.diagnosis_text(outcome.file, outcome.result)), flush=True)
-            yield outcome
-
-    with Failures() as failed:
-        outcomes = printed(sigkit.diagnosis.diagnose_all(inputs, model=model, progress=progress, **options))
-        if report:
-            sigkit.report.write_report(outcomes, report)
-        for _ in outcomes:
-            pass
+    check_output(report, *inputs, model, out, options.get("baseline"))
+    check_output(out, *inputs, model, options.get("baseline"))
+    outcomes = sigkit.diagnosis.diagnose_all(inputs, model=model, out=out, progress=progress, **options)
+    page = report and partial(sigkit.report.write_report, path=report)
+    show(outcomes, "verdict" if as_json else sigkit.report.diagnosis_text, page)
 
 
 @app.command()
-@takes(SHAFT, SENSORS, READING)
+@takes(TRAINING, SHAFT, SENSORS, READING, FLEET)
 def train(
     manifest: Manifest,
     out: Annotated[Path, Option(help="Where to save the model.")],
-    features: FeatureNames = None,
-    network: NetworkName = "bp",
-    seed: Seed = 0,
+    bank: Annotated[bool, Option("--bank", help="One model for each value of the `equipment` column.")] = False,
     **options: Any,
 ) -> None:
     """Train a model on labelled recordings."""
     check_output(out, manifest)
     with Failures() as failed:
-        options |= {"features": ",".join(features or ["envelope"]), "network": network, "seed": seed}
-        model = sigkit.diagnosis.train(manifest, on_error=failed, progress=progress, **options)
+        model = sigkit.diagnosis.train(manifest, bank=bank, on_error=failed, progress=progress, **options)
         sigkit.save(model, out)
-        print(sigkit.report.printable(f"{out}: {model.summary}; labels: {', '.join(model.classes)}"))
+        print(sigkit.report.printable(f"{out}: {model.summary}"))
 
 
 @app.command()
-@takes(SHAFT, MACHINE, SENSORS, READING)
+@takes(TRAINING, SHAFT, MACHINE, SENSORS, READING, FLEET)
 def evaluate(
     manifest: Manifest,
     by: Annotated[str, Option(help="Leave out each specimen or each machine in turn.")] = "specimen",
-    features: FeatureNames = None,
-    network: NetworkName = "bp",
-    seed: Seed = 0,
     model: Annotated[str | None, Option(help="Train nothing; score this model's file, or 'built-in'.")] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Score a diagnosis on labelled recordings that it has not seen."""
     with Failures() as failed:
-        options |= {"features": ",".join(features or ["envelope"]), "network": network, "seed": seed}
         result = sigkit.diagnosis.evaluate(manifest, by=by, model=model, on_error=failed, progress=progress, **options)
-        print(json.dumps(sigkit.report.plain(result)) if as_json else sigkit.report.evaluation_text(result))
+        print(json.dumps(sigkit.core.plain(result)) if as_json else sigkit.report.evaluation_text(result))

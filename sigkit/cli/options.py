@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -39,25 +40,32 @@ MACHINE = {
     "teeth": (list[str], "Of the gear on this shaft, then of its mate: 23 or 23,41."),
     "blades": (int, "Blades or vanes on this shaft."),
     "axial": (str, "The channel along the shaft, which tells a bent shaft from unbalance."),
+    "prior": (list[str], "How likely a fault is beforehand, such as outer_race=0.4; repeats."),
+    "equipment": (str, "Which model of a bank applies."),
     "machine_class": (str, "For ISO 10816-3: large-rigid, large-flexible, medium-rigid or medium-flexible."),
+}
+FLEET = {
+    "jobs": (int, "Recordings to work on at once; 0 for one a core."),
+    "scheduler": (str, "The address of a Dask scheduler whose workers see the same files."),
 }
 
 
 def takes(*groups: dict[str, Any]) -> Callable[[Command], Command]:
-    """Let a command's `**options` stand for these groups of options."""
+    """Let a command's `**options` stand for these groups of options. It receives those that were given."""
+    shared = {name: option for group in groups for name, option in group.items()}
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Any) -> Any:
+        @wraps(command)
+        def with_options(**values: Any) -> None:
+            command(**{name: value for name, value in values.items() if name not in shared or value is not None})
+
         signature = inspect.signature(command)
-        own = [parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD]
-        del command.__annotations__["options"]
-        for name, (kind, text) in (option for group in groups for option in group.items()):
-            annotation = Annotated[
-                kind if kind is bool else kind | None, Option(f"--{name.replace('_', '-')}", help=text)
-            ]  # type: ignore[valid-type]
-            default = False if kind is bool else None
-            own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
-            command.__annotations__[name] = annotation
-        command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
-        return command
+        parameters = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+        for name, (kind, text) in shared.items():
+            hint: Any = Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=text)]
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint))
+        with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {one.name: one.annotation for one in parameters}
+        return with_options
 
     return decorate

@@ -32,9 +32,7 @@ FRAMING = {
 @takes(READING)
 def info(inputs: Inputs, as_json: Json = False, **options: Any) -> None:
     """Show what was understood of each recording."""
-    from ..diagnosis.tabulate import summarise_all
-
-    show(summarise_all(inputs, **options), "fs" if as_json else _summary_text, None)
+    show(sigkit.diagnosis.summarise_all(inputs, **options), "fs" if as_json else _summary_text, None)
 
 
 @app.command()
@@ -60,11 +58,9 @@ def features(
     inputs: Inputs, out: Annotated[Path, Option(help="The table: .csv, .csv.gz or .parquet.")], **options: Any
 ) -> None:
     """Write a table of features, a row for each frame and channel."""
-    from ..diagnosis.tabulate import write_features
-
     check_output(out, *inputs)
     with Failures() as failed:
-        rows = write_features(inputs, out, on_error=failed, progress=progress, **options)
+        rows = sigkit.diagnosis.write_features(inputs, out, on_error=failed, progress=progress, **options)
         print(sigkit.report.printable(f"{out}: {rows:,} rows"))
 
 

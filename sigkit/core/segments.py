@@ -54,7 +54,7 @@ class SegmentBlock(Block):
             return self._on_frames(spec, signal)
         if spec.length is None:
             raise InputError(
-                f"{type(self).__name__} needs a whole segment; use run(), or put Frame(size) in front to stream it"
+                f"{type(self).__name__} needs a whole segment; use run(), or stream it after Frame or inside Overlapped"
             )
         return _Whole(self, spec, spec.length)
 
@@ -86,8 +86,10 @@ class _Whole(Stage):
         self.block, self.signal = block, signal.but(shape=(), columns=None)
         self.size = -(-length // signal.step)
         row, self.analyse = block.plan(self.signal, self.size)
-        spec = row.but(shape=(*signal.shape, *row.shape), latency=signal.latency + length)
-        super().__init__(spec if block.keeps_time else spec.but(step=Fraction(length), offset=Fraction(length, 2)))
+        spec = row.but(shape=(*signal.shape, *row.shape), latency=signal.latency + length, origin=row.origin and signal)
+        super().__init__(
+            spec if block.keeps_time else spec.but(step=Fraction(length), offset=signal.offset + Fraction(length, 2))
+        )
         self.pieces: list[np.ndarray] = []
         held = 2 * self.size * signal.width * signal.dtype.itemsize
         fits_in_memory(f"{type(block).__name__} on the whole signal", held, "put Frame(size) in front")

@@ -19,4 +19,7 @@ from .sensors import ValidateSensors as ValidateSensors
 from .setup import Setup as Setup
 from .training import train as train
 from .verdict import diagnose as diagnose
-from .verdict import diagnose_all as diagnose_all
+from .journal import diagnose_all as diagnose_all
+from .tabulate import Summary as Summary
+from .tabulate import summarise_all as summarise_all
+from .tabulate import write_features as write_features

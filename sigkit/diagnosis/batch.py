@@ -1,21 +1,22 @@
-"""Many recordings: files, folders and manifests become jobs, and a bad one costs only its own row."""
+"""Files, folders and manifests as a list of jobs."""
 
+import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from ..core.errors import InputError, SigkitError
+from ..core.errors import InputError
+from ..core.records import plain
 from ..io import SUFFIXES, is_manifest, read_manifest
-from .results import HEALTHY
+from .results import spelled
 from .setup import Setup
 
 Result = TypeVar("Result")
 Sources = str | PathLike[str] | Sequence[str | PathLike[str]]
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
-_SOUND_LABELS = ("normal", "good", "ok", "sound")
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,9 @@ class Job:
 
     @property
     def label(self) -> str:
-        """Its label in one spelling: `Inner race` is `inner_race`, and `Normal` is `healthy`."""
         if "label" not in self.values:
             raise InputError("it has no label; fill that cell in")
-        label = re.sub(r"[\s_-]+", "_", self.values["label"].casefold())
-        return HEALTHY if label in _SOUND_LABELS else label
+        return spelled(self.values["label"])
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,16 @@ class Outcome(Generic[Result]):
     result: Result | None = None
     error: str | None = None
 
+    def json(self, key: str = "verdict", **extra: object) -> str:
+        """One line of JSON. For a failure, `key` is null and `error` says why.
+
+        Example:
+            >>> Outcome("a.wav", error="it is empty").json()
+            '{"file": "a.wav", "verdict": null, "error": "it is empty"}'
+        """
+        body = plain(self.result) if self.error is None else {key: None, "error": self.error}
+        return json.dumps({"file": self.file} | body | extra)
+
 
 def collect(sources: Sources, defaults: Setup, required: Sequence[str] = ()) -> list[Job]:
     """The jobs in files, folders (searched throughout) and manifests. With `required` columns, only manifests."""
@@ -63,16 +72,22 @@ def collect(sources: Sources, defaults: Setup, required: Sequence[str] = ()) -> 
             for entry in read_manifest(path, required):
                 values = dict(entry.values)
                 if "baseline" in values:
-                    values["baseline"] = path.parent / values["baseline"].replace("\\", "/")
+                    values["baseline"] = path.absolute().parent / values["baseline"].replace("\\", "/")
                 jobs.append(Job(entry.file, entry.path, defaults, values))
         elif path.is_dir():
-            found = sorted(file for file in path.rglob("*") if _is_recording(file, path))
+            found = recordings_in(path)
             if not found:
                 raise InputError(f"{path} holds no recordings ({' '.join(sorted(SUFFIXES))}); name the files instead")
-            jobs += [Job(str(file), file, defaults) for file in found]
+            jobs += [Job(str(file), file.absolute(), defaults) for file in found]
         else:
-            jobs.append(Job(str(path), path, defaults))
+            jobs.append(Job(str(path), path.absolute(), defaults))
     return jobs
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """The recordings anywhere under `folder`, by name, with `9.wav` before `10.wav`."""
+    found = (file for file in folder.rglob("*") if _is_recording(file, folder))
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
 
 def _is_recording(file: Path, folder: Path) -> bool:
@@ -80,16 +95,3 @@ def _is_recording(file: Path, folder: Path) -> bool:
     # Loggers often name a file by its time alone, as in 2004.02.17.07.12.39.
     known = file.suffix.lower() in SUFFIXES or file.suffix[1:].isdecimal()
     return known and not hidden and file.is_file() and not is_manifest(file)
-
-
-def attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
-    """Do one job, and keep an error as its outcome."""
-    try:
-        return Outcome(job.file, work(job))
-    except (SigkitError, OSError, MemoryError) as error:
-        return Outcome(job.file, error=str(error).removeprefix(f"{job.path}: ") or "there is not enough memory")
-
-
-def process(work: Callable[[Job], Result], jobs: Sequence[Job], progress: Progress = iter) -> Iterator[Outcome[Result]]:
-    """The outcome of each job, in order, as it finishes."""
-    return (attempt(work, job) for job in progress(jobs))

@@ -9,6 +9,7 @@ from ..features.lines import HARMONICS, SLIP, weight
 from ..features.speed import SHAFT_TOLERANCE
 from ..features.survey import Survey
 from ..machines import BEARING_FAULTS, Bearing
+from .fusion import with_prior
 from .judge import built_in
 from .measurement import FEWEST_TURNS, Measurement
 from .results import Evidence, Finding, Line, Source, decibels
@@ -18,7 +19,7 @@ SYMBOLS = dict(zip(BEARING_FAULTS, ("BPFO", "BPFI", "2·BSF", "FTF"), strict=Tru
 VISIBLE = 8.0  # noise reaches this height at one given place once in 3,000 times
 _LEAST_BANDWIDTH, _FULL_BANDWIDTH = 3.5, 8.0  # Nyquist over BPFI: to see a comb at all, and to be sure there is none
 _LOWEST_RESONANCE = 2000.0  # Hz; a housing seldom rings lower
-_NOISE = {"score": 0.5, "depth": -1.2}  # what the best comb in mere noise measures
+_NOISE = {"score": 0.5, "depth": -1.2, "slip": 0.5}  # what the best comb in mere noise measures
 _FAST_SHAFT = 10.0  # Hz; slower machines are large, and ring lower
 
 
@@ -54,11 +55,13 @@ def examine_bearings(measurement: Measurement) -> BearingCase:
         chances = dict(
             zip(BEARING_FAULTS, judge.probabilities(evidence_row(survey, families)[None])[0].tolist(), strict=True)
         )
-        for fault, chance in chances.items():
+        for fault, usual in chances.items():
+            chance = with_prior(usual, measurement.setup.prior.get(fault))
             case.probabilities[fault] = max(chance, case.probabilities.get(fault, 0.0))
             if chance > highest:
                 highest, case.lead = chance, families[fault]
-            if chance >= judge.finding:
+            # A prior may tip the balance, but it makes no finding without some evidence.
+            if chance >= judge.finding and usual >= judge.doubt:
                 channel, evidence = bearing_evidence(measurement, fault, families)
                 case.findings.append(Finding(fault, chance, channel, evidence, index))
                 families[fault].take_from(rest, shaft)

@@ -11,11 +11,13 @@ import numpy as np
 from ..core.checks import one_of
 from ..core.errors import InputError
 from ..machines import BEARING_FAULTS
-from .batch import Job, Outcome, Progress, Sources, collect, process
+from .batch import Job, Outcome, Progress, Sources, collect
+from .fleet import Workers
+from .fusion import ModelBank
 from .model import Features, Model
 from .results import HEALTHY, INCONCLUSIVE
 from .setup import Setup
-from .training import NETWORKS, Example, fit_model, read_example, succeeded
+from .training import NETWORKS, Example, fit_model, grouped, read_example, succeeded
 from .verdict import diagnose_with
 
 BUILT_IN = "built-in"
@@ -58,10 +60,13 @@ def evaluate(
     *,
     by: str = "specimen",
     features: str | Sequence[str] = "envelope",
+    select: int | None = None,
     network: str = "bp",
     seed: int = 0,
     model: Any = None,
     on_error: Callable[[Outcome], None] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = iter,
     **options: Any,
 ) -> Evaluation:
@@ -77,27 +82,26 @@ def evaluate(
     """
     one_of("by", by, ("specimen", "machine"))
     one_of("network", network, NETWORKS)
-    jobs = collect(manifest, Setup(**options), ("label",) if model else ("label", by))
+    workers = Workers(jobs, scheduler, progress)
+    listed = collect(manifest, Setup(**options), ("label",) if model else ("label", by))
     if model is None:
-        recipe = Features(features)
-        examples = succeeded(process(partial(read_example, recipe), jobs, progress), on_error)
+        recipe = Features(features, select)
+        examples = succeeded(workers.process(partial(read_example, recipe), listed), on_error)
         verdicts = held_out_verdicts(examples, by, recipe, network, seed)
         return scored(examples, verdicts, by, f"{network} network on {', '.join(recipe.names)}, leaving out each {by}")
     judge = None if model == BUILT_IN else Model.resolve(model)
-    pairs = succeeded(process(partial(_diagnosed, judge), jobs, progress), on_error)
+    pairs = succeeded(workers.process(partial(_diagnosed, judge), listed), on_error)
     method = judge.summary if judge else "built-in diagnosis"
     return scored([example for example, _ in pairs], [verdict for _, verdict in pairs], by, method)
 
 
-def _diagnosed(model: Model | None, job: Job) -> tuple[Example, str]:
+def _diagnosed(model: Model | ModelBank | None, job: Job) -> tuple[Example, str]:
     return read_example(None, job), diagnose_with(job.path, job.setup, model).verdict
 
 
 def held_out_verdicts(examples: Sequence[Example], by: str, features: Features, network: str, seed: int) -> list[str]:
     """Each example's verdict from a model that saw neither its group nor a copy of it."""
-    if missing := [example.file for example in examples if by not in example.groups]:
-        raise InputError(f"{missing[0]} names no {by}; fill that cell in")
-    groups = sorted({example.groups[by] for example in examples})
+    groups = sorted(grouped(examples, by))
     if len(groups) < 2:
         raise InputError(f"evaluating by {by} needs usable recordings of two at least, and there are {len(groups)}")
     verdicts = [INCONCLUSIVE] * len(examples)

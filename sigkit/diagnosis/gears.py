@@ -9,6 +9,7 @@ from .shaft import GROWTH
 
 _SIGMAS = 6.0
 _LEAST_FM4 = 4.5
+_ALONE = 2.2
 _HEADROOM = 1.3  # the mesh and its sidebands must lie this far below Nyquist
 
 
@@ -52,7 +53,9 @@ def _judged(
     limit = max(
         _LEAST_FM4, 3 + _SIGMAS * np.sqrt(24 / (2 * len(now.amplitudes) - teeth)), 1.5 * before.fm4 if before else 0
     )
-    if now.fm4 > limit:
+    # Wear that is uneven from tooth to tooth can raise the kurtosis too, but no one tooth then stands alone.
+    peaks = np.maximum.reduceat(np.abs(now.residual), np.arange(teeth) * len(now.residual) // teeth)
+    if now.fm4 > limit and peaks.max() > _ALONE * np.quantile(peaks, 0.7):
         fault, confidence = "gear_tooth", beyond(now.fm4 - 3, limit - 3)
         summary = (
             f"One place on the gear of {teeth} teeth stands out in the synchronous average: FM4 is {now.fm4:.1f} "

@@ -14,7 +14,11 @@ from ..networks import Network
 BUILT_IN = Path(__file__).with_name("judge.sigkit")
 _FAULTS = len(BEARING_FAULTS)
 _SCORE = MEASURES.index("score")
-_CAGE_MEASURES = [MEASURES.index(name) for name in ("score", "first", "second", "third", "higher", "depth", "kurtosis")]
+_CLEAR_SCORE = 2.3  # six harmonics about 15 dB above the floor
+_OVERSHADOWED = 1.0  # scores are logarithms, so this is about a third of the rival's weight
+_FAINT_SCORE = 1.0  # the best comb in noise scores about 0.5
+_OF_CAGE = ("score", "first", "second", "third", "higher", "depth", "slip", "purity", "kurtosis")
+_CAGE_MEASURES = [MEASURES.index(name) for name in _OF_CAGE]
 
 
 def candidates(evidence: np.ndarray) -> np.ndarray:
@@ -49,7 +53,13 @@ class Judge:
     def probabilities(self, evidence: np.ndarray) -> np.ndarray:
         """`(n, faults)` for rows of evidence `(n, columns)`."""
         rows = candidates(evidence)
-        return self.network.predict(rows.reshape(-1, rows.shape[-1]))[:, -1].reshape(rows.shape[:2])
+        chances = self.network.predict(rows.reshape(-1, rows.shape[-1]))[:, -1].reshape(rows.shape[:2])
+        own, rival, cage = rows[..., _SCORE], rows[..., len(MEASURES)], rows[..., len(MEASURES) + 1]
+        # A strong fault mixes with the shaft and the cage into a haze of lines, in which weak combs can be found.
+        haze = np.clip(2 * (rival - _CLEAR_SCORE), 0, 1) * np.clip((rival - own) / _OVERSHADOWED, 0, 1) ** 2
+        # Impacts with no rhythm are often a ball's, but a finding must have lines to show.
+        shown = np.maximum(own, cage * (np.array(BEARING_FAULTS) == "rolling_element")) >= _FAINT_SCORE
+        return np.minimum(chances * (1 - 0.98 * haze), np.where(shown, 1, 0.25))
 
 
 @cache

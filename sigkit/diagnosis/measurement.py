@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.signals import as_rows, as_signal, require_finite, require_time_first
+from ..core.signals import in_dtype, require_finite
 from ..features.survey import Survey
-from ..io import Recording, RecordingFile, open_recording
+from ..io import RecordingFile
+from ..io.streaming import as_file
 from ..machines import convert, quantity
 from ..transforms.orders import tachometer_turns
 from .health import check_channel, longest_sound_span
@@ -66,24 +67,17 @@ class Measurement:
 
 
 @contextmanager
-def opened(x: Any, setup: Setup) -> Iterator[Recording | RecordingFile]:
+def opened(x: Any, setup: Setup) -> Iterator[RecordingFile]:
     """`x`, an array, recording or path, as a recording whose rate is known."""
-    if isinstance(x, str | PathLike):
-        with open_recording(x, **setup.reader_options) as file, opened(file, setup) as recording:
-            yield recording
-        return
-    if not isinstance(x, Recording | RecordingFile):
-        rows = as_rows(x)
-        if rows.ndim == 2:
-            require_time_first(*rows.shape)
-        x = Recording(rows)
-    if not (setup.fs or x.fs):
-        raise InputError("the recording states no sample rate; give it as fs=, in Hz")
-    yield replace(x, fs=setup.fs or x.fs)
+    options = setup.reader_options if isinstance(x, str | PathLike) else {"fs": setup.fs}
+    with as_file(x, **options) as recording:
+        if recording.fs is None:
+            raise InputError("the recording states no sample rate; give it as fs=, in Hz")
+        yield recording
 
 
-def stretches(recording: Recording | RecordingFile, setup: Setup) -> Iterator[Measurement]:
-    """The whole recording or, if it is long, a few stretches spread evenly over it."""
+def stretches(recording: RecordingFile, setup: Setup, *, screened: bool = True) -> Iterator[Measurement]:
+    """The whole recording or, if it is long, a few stretches spread evenly over it, `screened` for bad sensors."""
     assert recording.fs is not None
     setup = setup if setup.rpm or not recording.rpm else replace(setup, rpm=recording.rpm)
     tach = None if setup.tach is None else recording.select(setup.tach)
@@ -99,12 +93,13 @@ def stretches(recording: Recording | RecordingFile, setup: Setup) -> Iterator[Me
     if count > 1:
         notes += (f"The recording is long, so {count} stretches of {size / recording.fs:.0f} s were analysed.",)
     for start in np.linspace(0, recording.length - size, count).astype(int).tolist():
-        samples, units = _calibrated(_rows(vibration, start, size), vibration.units, setup)
+        samples, units = calibrated(_rows(vibration, start, size), vibration.units, setup)
         whole = Measurement(samples, recording.fs, vibration.channels, units, setup, notes=notes)
-        yield _screened(whole, None if tach is None else _rows(tach, start, size)[:, 0])
+        pulses = None if tach is None else _rows(tach, start, size)[:, 0]
+        yield _screened(whole, pulses) if screened else _timed(whole, pulses)
 
 
-def _vibration_channels(recording: Recording | RecordingFile, tach: Recording | RecordingFile | None) -> list[int]:
+def _vibration_channels(recording: RecordingFile, tach: RecordingFile | None) -> list[int]:
     kept = [
         index
         for index, (name, unit) in enumerate(zip(recording.channels, recording.units, strict=True))
@@ -115,18 +110,17 @@ def _vibration_channels(recording: Recording | RecordingFile, tach: Recording | 
     return kept
 
 
-def _rows(recording: Recording | RecordingFile, start: int, size: int) -> np.ndarray:
-    in_memory = isinstance(recording, Recording)
-    rows = np.ascontiguousarray(
-        recording.samples[start : start + size] if in_memory else recording.rows(start, start + size)
-    )  # type: ignore[union-attr]
+def _rows(recording: RecordingFile, start: int, size: int) -> np.ndarray:
+    rows = recording.rows(start, start + size)
     if rows.dtype.kind == "c":
         raise InputError("the recording is complex; a diagnosis needs the real waveform")
-    require_finite(rows if rows.flags.writeable else rows.copy(), "the recording", start)
-    return as_signal(rows) if len(rows) >= rows.shape[1] else rows
+    rows = in_dtype(rows, rows.dtype)
+    require_finite(rows, "the recording", start)
+    return rows
 
 
-def _calibrated(samples: np.ndarray, units: tuple[str, ...], setup: Setup) -> tuple[np.ndarray, tuple[str, ...]]:
+def calibrated(samples: np.ndarray, units: tuple[str, ...], setup: Setup) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The samples and their units under the setup's `unit` and `sensitivity`."""
     units = tuple(setup.unit or unit or ("V" if setup.sensitivity else "") for unit in units)
     if not setup.sensitivity:
         return samples, units
@@ -142,7 +136,7 @@ def _calibrated(samples: np.ndarray, units: tuple[str, ...], setup: Setup) -> tu
 
 def _screened(whole: Measurement, tach: np.ndarray | None) -> Measurement:
     """Leave out the channels and the spans of time that cannot be trusted, and say so."""
-    count, rpm = len(whole.samples), whole.setup.rpm
+    count = len(whole.samples)
     if count < _FEWEST_SAMPLES:
         return replace(whole, unusable=f"The recording is too short: it has {count} samples; record for longer.")
     checks = {name: check_channel(x) for name, x in zip(whole.channels, whole.samples.T.copy(), strict=True)}
@@ -171,8 +165,14 @@ def _screened(whole: Measurement, tach: np.ndarray | None) -> Measurement:
         units=tuple(whole.units[index] for index in kept),
         doubts=tuple(faults),
     )
+    return _timed(part, None if tach is None else tach[span])
+
+
+def _timed(part: Measurement, tach: np.ndarray | None) -> Measurement:
+    """Give it the tachometer's angle, and check that it is long and fast enough for the speed."""
+    rpm = part.setup.rpm
     if tach is not None:
-        pulses = tachometer_turns(tach[span])
+        pulses = tachometer_turns(tach)
         implied = max(1, round(pulses[-1] / part.seconds * 60 / rpm)) if rpm else 1
         part.turns = pulses / (part.setup.pulses_per_turn or implied)
         rpm = part.turns[-1] / part.seconds * 60

@@ -9,12 +9,13 @@ import numpy as np
 
 from .. import features
 from ..core import Frame, InputError, archive
-from ..core.checks import one_of
+from ..core.checks import one_of, whole_number
 from ..features.envelope import COLUMNS, envelope_columns
 from ..features.families import Family, find_families
 from ..machines import BEARING_FAULTS
 from ..networks import Network
 from .bearings import BearingCase, bearing_evidence
+from .fusion import ModelBank, weighted
 from .measurement import Measurement
 from .results import HEALTHY, Evidence, Finding
 
@@ -37,6 +38,7 @@ class Features:
     Args:
         names: Any of `"envelope"`, `"statistics"`, `"spectral"`, `"packets"` and `"imfs"`, and at most one each of
             `"enhancer"` (take out tones first) and `"ica"` (keep the most impulsive source). Text is split at commas.
+        select: Keep only this many columns, those that ReliefF ranks highest on the training recordings.
 
     Example:
         >>> Features("ica, envelope").names
@@ -44,9 +46,12 @@ class Features:
     """
 
     names: Sequence[str] | str = ("envelope",)
+    select: int | None = None
 
     def __post_init__(self) -> None:
-        given = self.names.replace("+", ",").split(",") if isinstance(self.names, str) else self.names
+        if self.select is not None:
+            whole_number("select", self.select)
+        given = (self.names if isinstance(self.names, str) else ",".join(self.names)).replace("+", ",").split(",")
         names = tuple(dict.fromkeys(name.strip().lower() for name in given))
         for name in names:
             one_of("each of features", name, FAMILIES + FRONTS)
@@ -121,10 +126,10 @@ class Model:
     summary: str
 
     @staticmethod
-    def resolve(model: Any) -> "Model | None":
+    def resolve(model: Any) -> "Model | ModelBank | None":
         """`model` itself, or the one in the file that it names."""
         loaded = archive.load(model) if isinstance(model, str | PathLike) else model
-        if not isinstance(loaded, Model | None):
+        if not isinstance(loaded, Model | ModelBank | None):
             raise InputError(f"{model} is not a diagnosis model; make one with `sigkit train`")
         return loaded
 
@@ -138,6 +143,7 @@ class Model:
         """Its finding on one stretch of a recording."""
         row, seen_as, families = self.features.extract(measurement)
         chances, familiar = self.judge(row)
+        chances = weighted(chances, measurement.setup.prior)
         label = max(chances, key=chances.__getitem__)
         case = BearingCase(probabilities=chances)
         if not familiar:

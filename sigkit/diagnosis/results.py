@@ -1,11 +1,22 @@
 """What a diagnosis says. Terminal text, JSON and pages are three views of these plain values."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..machines import BEARING_FAULTS
+
 HEALTHY, INCONCLUSIVE = "healthy", "inconclusive"
+FAULTS = (*BEARING_FAULTS, "unbalance", "misalignment", "bent_shaft", "looseness", "gear_tooth", "gear_wear")
+_SOUND_LABELS = ("normal", "good", "ok", "sound")
+
+
+def spelled(label: str) -> str:
+    """A label in its one spelling: `Inner race` is `inner_race`, and `Normal` is `healthy`."""
+    plain = re.sub(r"[\s_-]+", "_", label.strip().casefold())
+    return HEALTHY if plain in _SOUND_LABELS else plain
 
 
 @dataclass(frozen=True)

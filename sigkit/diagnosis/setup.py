@@ -1,13 +1,14 @@
 """What the user knows about a machine and its sensors, checked once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from ..core.checks import number, one_of, whole_number
 from ..core.errors import InputError
 from ..machines import Bearing, quantity
+from .fusion import checked_priors
 
 # ISO 10816-3: the velocities in mm/s RMS at which zones B, C and D begin.
 ZONE_LIMITS = {
@@ -39,6 +40,9 @@ class Setup:
         blades: Blades or vanes on this shaft.
         line_hz: Frequency of the electrical supply.
         machine_class: `"large-rigid"`, `"large-flexible"`, `"medium-rigid"` or `"medium-flexible"` of ISO 10816-3.
+        prior: How likely some faults are before this recording is seen, as `{"outer_race": 0.4}` or
+            `"outer_race=0.4"`. The built-in network assumes 0.15 for each, and a trained model equal classes.
+        equipment: Which model of a `ModelBank` applies.
         variable, time_unit, decimal, resample: As for `sigkit.read`, where the recording is given as a path.
 
     Example:
@@ -60,6 +64,8 @@ class Setup:
     blades: int | None = None
     line_hz: float | None = None
     machine_class: str | None = None
+    prior: Any = None
+    equipment: str | None = None
     variable: str | None = None
     time_unit: str | None = None
     decimal: str | None = None
@@ -70,6 +76,7 @@ class Setup:
             "bearing": tuple(one if isinstance(one, Bearing) else Bearing.parse(one) for one in _several(self.bearing)),
             "channel": _several(self.channel),
             "teeth": tuple(_count("teeth", part, 4) for one in _several(self.teeth) for part in _parts(one)),
+            "prior": checked_priors(self.prior if isinstance(self.prior, Mapping) else _typed_priors(self.prior)),
             "resample": str(self.resample).lower() in ("true", "yes", "1"),
         }
         for name in ("fs", "rpm", "sensitivity", "line_hz"):
@@ -111,6 +118,14 @@ def _several(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
     return tuple(value) if isinstance(value, Sequence) and not isinstance(value, str) else (value,)
+
+
+def _typed_priors(typed: Any) -> dict[str, float]:
+    text = ";".join(map(str, _several(typed)))
+    pair = r"[\s,;]*([^=,;]+?)\s*=\s*(\d*[.,]?\d+)"
+    if not re.fullmatch(rf"({pair})*[\s,;]*", text):
+        raise InputError(f"prior must be written like outer_race=0.4, not {text!r}")
+    return {cause: float(value.replace(",", ".")) for cause, value in re.findall(pair, text)}
 
 
 def _parts(value: Any) -> list[Any]:

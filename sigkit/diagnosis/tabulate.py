@@ -20,7 +20,7 @@ from ..io import FileStream, RecordingFile, open_recording, write_table
 from ..io.tables import gathered
 from .batch import Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
-from .measurement import _calibrated, opened
+from .measurement import calibrated, opened
 from .model import FAMILIES, FRAME_FEATURES
 from .setup import Setup
 
@@ -128,10 +128,9 @@ def _write_parts(
 ) -> list[Path]:
     setup, parts, done = job.setup, [], 0
     with opened(job.path, setup) as whole:
-        assert isinstance(whole, RecordingFile)
         file = whole.select(setup.channel) if setup.channel else whole
         width = len(file.channels)
-        gains, units = _calibrated(np.ones(width), file.units, setup)
+        gains, units = calibrated(np.ones(width), file.units, setup)
         chain = _chain(file, setup, names, frame, hop)
         stream = FileStream(partial(np.multiply, gains) | chain if setup.sensitivity else chain, file)
         for rows in map(np.concatenate, gathered(stream, _PART_ROWS // width)):

@@ -10,13 +10,13 @@ from .results import Traces
 _POINTS = 1500
 
 
-def _starts(count: int) -> np.ndarray:
-    return np.arange(0, count, -(-count // _POINTS))
+def _starts(count: int, points: int = _POINTS) -> np.ndarray:
+    return np.arange(0, count, -(-count // points))
 
 
-def thinned(values: np.ndarray, step: float) -> np.ndarray:
+def thinned(values: np.ndarray, step: float, points: int = _POINTS) -> np.ndarray:
     """Rows of positions and values: the highest of each group of `values`, which lie `step` apart."""
-    starts = _starts(len(values))
+    starts = _starts(len(values), points)
     middles = starts + (np.diff(starts, append=len(values)) - 1) / 2
     return np.stack([middles * step, np.maximum.reduceat(values, starts)]).astype(np.float32)
 

@@ -1,23 +1,22 @@
 """From a recording to a verdict."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, fields, replace
-from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from ..core.checks import one_of
 from ..core.errors import InputError
 from ..features.families import Family
 from ..features.lines import SLIP
 from ..machines import BEARING_FAULTS
-from .batch import Job, Outcome, Progress, Sources, collect, process
 from .bearings import SYMBOLS, BearingCase, examine_bearings
+from .fusion import ModelBank, with_prior
 from .gears import examine_gears
 from .measurement import FEWEST_TURNS, Measurement, opened, stretches
 from .model import Model
-from .results import HEALTHY, INCONCLUSIVE, Diagnosis, Finding, Severity, Traces
+from .results import FAULTS, HEALTHY, INCONCLUSIVE, Diagnosis, Finding, Severity, Traces
 from .setup import Setup
 from .severity import TOP_OF_BAND, severity, to_velocity
 from .shaft import examine_shaft, named_sources
@@ -28,7 +27,7 @@ _SURE_SPEED = 0.6
 _STRIKING = 8.0  # the weight of six harmonics some 15 dB above the floor
 
 
-def diagnose(x: Any, *, model: Model | str | PathLike[str] | None = None, **options: Any) -> Diagnosis:
+def diagnose(x: Any, *, model: Model | ModelBank | str | PathLike[str] | None = None, **options: Any) -> Diagnosis:
     """Say what is wrong with a machine, and why, from one recording. No training is needed.
 
     Args:
@@ -43,14 +42,15 @@ def diagnose(x: Any, *, model: Model | str | PathLike[str] | None = None, **opti
         >>> result.verdict, round(result.rpm)
         ('inner_race', 1772)
     """
-    if unknown := set(options) - {field.name for field in fields(Setup)}:
-        known = ", ".join(field.name for field in fields(Setup))
-        raise InputError(f"diagnose has no option {min(unknown)}; it takes model, {known}")
     return diagnose_with(x, Setup(**options), Model.resolve(model))
 
 
-def diagnose_with(x: Any, setup: Setup, model: Model | None = None) -> Diagnosis:
+def diagnose_with(x: Any, setup: Setup, judge: Model | ModelBank | None = None) -> Diagnosis:
     """`diagnose` for options that are already checked."""
+    model, priors = judge.pick(setup.equipment) if isinstance(judge, ModelBank) else (judge, {})
+    for cause in setup.prior:
+        one_of("each cause in prior", cause, model.classes if model else FAULTS)
+    setup = replace(setup, prior={**priors, **setup.prior})
     with opened(x, setup) as recording:
         if setup.axial is not None:
             setup = replace(setup, axial=recording.select(setup.axial).channels[0])
@@ -106,7 +106,8 @@ def _diagnose_stretch(measurement: Measurement, baseline: Measurement | None, mo
             reasons.append(f"The baseline was not used: {mismatch}.")
             baseline = None
         gear_findings, gear_doubts = examine_gears(measurement, baseline)
-        findings += examine_shaft(measurement, baseline) + gear_findings
+        for finding in examine_shaft(measurement, baseline) + gear_findings:
+            findings.append(replace(finding, confidence=with_prior(finding.confidence, setup.prior.get(finding.fault))))
         reasons += gear_doubts
     findings.sort(key=lambda finding: -finding.confidence)
     worst = max(levels, key=lambda level: level.zone or "")
@@ -177,6 +178,7 @@ def _settings(measurement: Measurement, model: Model | None) -> dict[str, object
     given["bearing"] = tuple({name: round(order, 4) for name, order in asdict(one).items()} for one in setup.bearing)
     if setup.baseline is not None:
         given["baseline"] = str(setup.baseline) if isinstance(setup.baseline, str | PathLike) else "given"
+    given["prior"] = tuple(f"{cause} {chance:g}" for cause, chance in setup.prior.items())
     given |= {"fs": measurement.fs, "channel": measurement.channels, "seconds": round(measurement.seconds, 3)}
     given["model"] = "built-in" if model is None else model.summary
     return {name: value for name, value in given.items() if value is not None and value is not False and value != ()}
@@ -187,7 +189,8 @@ def _traces(measurement: Measurement, case: BearingCase, findings: list[Finding]
     lead: Family | None = case.lead
     view = int(survey.envelopes.kurtosis.argmax()) if lead is None else lead.view
     band = survey.envelopes.bands[view]
-    channel = measurement.channels.index(findings[0].channel) if findings else band.channel
+    named = findings and findings[0].channel in measurement.channels  # a trained model may average over them all
+    channel = measurement.channels.index(findings[0].channel) if named else band.channel
     bands = [
         (one.low, one.high, k)
         for one, k in zip(survey.envelopes.bands, survey.envelopes.kurtosis, strict=True)
@@ -202,19 +205,3 @@ def _traces(measurement: Measurement, case: BearingCase, findings: list[Finding]
         band=(band.low, band.high),
         orders=orders,
     )
-
-
-def diagnose_all(
-    sources: Sources, *, model: Any = None, progress: Progress = iter, **options: Any
-) -> Iterator[Outcome]:
-    """`diagnose` for each recording in files, folders and manifests. A manifest's row overrides `options`.
-
-    Example:
-        >>> [(outcome.file, outcome.result, outcome.error) for outcome in diagnose_all("missing.wav")]
-        [('missing.wav', None, '...')]
-    """
-    return process(partial(_diagnose_job, Model.resolve(model)), collect(sources, Setup(**options)), progress)
-
-
-def _diagnose_job(model: Model | None, job: Job) -> Diagnosis:
-    return diagnose_with(job.path, job.setup, model)

@@ -12,7 +12,7 @@ from .survey import TURNS_PER_SPECTRUM, Survey
 
 MEASURES = (
     "score", "first", "second", "third", "higher", "depth", "sidebands", "hump",
-    "slip", "agreement", "persistence", "purity", "between", "shaft", "kurtosis",
+    "slip", "agreement", "persistence", "purity", "between", "shaft", "kurtosis", "reach",
 )  # fmt: skip
 _PARTS = 4
 _NOISE_LOG_HEIGHT = 0.596  # the mean of log(1 + h) for exponential h
@@ -107,6 +107,7 @@ def _family(
     hertz, peak_heights = lines.peaks(view)
     own = np.abs(hertz[:, None] - members.ravel()).min(axis=1, initial=np.inf) < lines.resolution
     weights = weight(peak_heights) * (hertz < (HARMONICS + 0.5) * max(order, 1) * shaft)
+    band = survey.envelopes.bands[view]
     measures = {
         "score": np.log1p(score),
         "first": weight(heights[0]),
@@ -121,18 +122,25 @@ def _family(
         "agreement": views.mean() / (views.max() + 1),
         "persistence": _persistence(survey, view, members[:3, middle]),
         "purity": weights[own].sum() / (weights.sum() + 1),
-        "between": _between(survey.lines, view, order * shaft),
+        "between": _between(survey, view, order * shaft, members),
         "shaft": np.log1p(survey.lines.comb(np.array([shaft]))[view, 0]),
         "kurtosis": np.log1p(np.clip(survey.envelopes.kurtosis[view], 0, 50)),
+        # Smooth waviness dies out within a few dozen harmonics of its rate; only impacts reach far beyond.
+        "reach": np.log10((band.low + band.high) / (2 * order * shaft)),
     }
     numbers = {name: float(value) for name, value in measures.items()}
-    return Family(order, spacing, view, survey.envelopes.bands[view], heights, numbers)
+    return Family(order, spacing, view, band, heights, numbers)
 
 
-def _between(lines: Lines, view: int, hertz: float) -> float:
+def _between(survey: Survey, view: int, hertz: float, members: np.ndarray) -> float:
     """The weight of lines at even fractions between its harmonics, which would make it part of a slower family."""
-    fractions = [np.array([k / parts for k in range(1, 2 * parts) if k % parts]) for parts in range(2, 7)]
-    return float(max(np.median(weight(lines.heights[view, lines.points(hertz * one)])) for one in fractions))
+    lines, most = survey.free, 0.0
+    for parts in range(2, 7):
+        places = hertz * np.array([k / parts for k in range(1, 3 * parts) if k % parts])
+        foreign = np.abs(places[:, None] - members.ravel()).min(axis=1) > 2 * lines.resolution
+        if 2 * foreign.sum() > len(places):
+            most = max(most, float(np.median(weight(lines.heights[view, lines.points(places[foreign])]))))
+    return most
 
 
 def _hump(lines: Lines, hertz: float) -> float:

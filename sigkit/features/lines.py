@@ -95,16 +95,19 @@ class Lines:
         index = np.rint(np.asarray(hertz) / self.step).astype(np.intp)
         return np.where((index > 0) & (index < self.heights.shape[1]), index, 0)
 
-    def erase(self, hertz: np.ndarray, tolerance: float) -> None:
+    def erase(self, hertz: np.ndarray, tolerance: float, *, fading: bool = False) -> None:
         """Take out whatever stands at these frequencies, give or take a relative `tolerance`, with its skirts.
 
-        Only as much is taken as stands there, so a different line one bin away survives.
+        Only as much is taken as stands there, so a different line one bin away survives. The harmonics of a
+        `fading` source are taken to be no higher than its first three, so a chance meeting costs another family little.
         """
-        _erase(self.heights, np.asarray(hertz, float) / self.step, self.resolution / self.step, tolerance)
+        first = self.heights[:, self.points(hertz[:3])].max(axis=1, initial=0)
+        most = 2.0 * first.astype(float) if fading else np.full(len(first), np.inf)
+        _erase(self.heights, np.asarray(hertz, float) / self.step, self.resolution / self.step, tolerance, most)
 
 
 @kernel
-def _erase(heights: np.ndarray, centres: np.ndarray, per_bin: float, tolerance: float) -> None:
+def _erase(heights: np.ndarray, centres: np.ndarray, per_bin: float, tolerance: float, most: np.ndarray) -> None:
     signals, points = heights.shape
     lines = np.zeros(signals)
     for centre in centres:
@@ -112,7 +115,7 @@ def _erase(heights: np.ndarray, centres: np.ndarray, per_bin: float, tolerance: 
         for row in range(signals):
             lines[row] = 0.0
             for i in range(max(0, math.ceil(centre - doubt)), min(points, math.floor(centre + doubt) + 1)):
-                lines[row] = max(lines[row], heights[row, i])
+                lines[row] = min(most[row], max(lines[row], heights[row, i]))
         reach = doubt + 8 * per_bin
         for i in range(max(0, int(centre - reach)), min(points, int(centre + reach) + 1)):
             bins = max(0.0, abs(i - centre) - doubt) / per_bin

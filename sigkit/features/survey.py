@@ -116,7 +116,7 @@ class Survey:
         self.free, quiet = self.lines.copy(), self.spectrum.copy()
         for line in _MAINS if fastest / slowest < 1 + SLIP else ():  # a run-up has smeared them already
             # Magnetic forces and rectifiers pulse at twice the line frequency.
-            self.free.erase(np.arange(2 * line, highest, 2 * line), _MAINS_TOLERANCE)
+            self.free.erase(np.arange(2 * line, highest, 2 * line), _MAINS_TOLERANCE, fading=True)
             quiet.erase(np.arange(line, highest, line), _MAINS_TOLERANCE)
         # A synchronous motor does turn at the mains' rate, so hum is not ignored, but counts half.
         quiet.heights = np.sqrt(quiet.heights * self.spectrum.heights)

@@ -7,9 +7,9 @@ axis. So the shift that lays one frame's lines on another's is the ratio of thei
 import numpy as np
 from scipy import fft
 
-from ..core.compiled import kernel
 from ..transforms.demodulation import local_floor
 from ..transforms.orders import interpolate
+from ..transforms.ridges import best_path
 from .lines import Lines, weight
 
 # Turns in a frame, the largest shift tried, and whether a frame is laid on its neighbour or on all the others.
@@ -19,7 +19,7 @@ _WANDER = ((12, 0.02, False), (24, 0.006, False))
 _SHIFTS = 30  # tried on each side of zero
 _LOWEST_ORDER = 0.45
 _FEWEST_FRAMES = 5
-_STIFFNESS = 0.02
+_STIFFNESS = 0.005
 
 
 def even_angles(signals: np.ndarray, per_turn: float) -> np.ndarray | None:
@@ -42,7 +42,7 @@ def even_angles(signals: np.ndarray, per_turn: float) -> np.ndarray | None:
         else:
             # Any freedom sharpens noise a little, so the gain has to be clear.
             sharpness = _sharpness(even, per_turn)
-            if sharpness > 1.1 * sharpest + 2:
+            if sharpness > 1.04 * sharpest + 2:
                 best, sharpest = positions, sharpness
     return best
 
@@ -80,7 +80,7 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     shifts = np.arange(-most, most + 1)[:: max(1, most // _SHIFTS)]
     match = fft.irfft(products, length)[:, shifts].astype(float, order="C")
     match /= np.mean(np.ptp(match, axis=1)) + 1e-30
-    path = _best_path(match, _STIFFNESS * (2 * _SHIFTS / len(shifts)) ** 2)
+    path = best_path(match, _STIFFNESS * (2 * _SHIFTS / len(shifts)) ** 2)
     path = np.convolve(np.pad(path, 1, "edge"), [0.25, 0.5, 0.25], "valid")
     log_speed = step * np.interp(path, np.arange(len(shifts)), shifts)
     if neighbours:
@@ -88,26 +88,3 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     # The speed goes on changing through the half frame at each end.
     centres = size / 2 + hop * np.arange(-2, len(log_speed) + 2)
     return np.exp(np.interp(np.arange(count), centres, np.pad(log_speed, 2, "reflect", reflect_type="odd")))
-
-
-@kernel
-def _best_path(match: np.ndarray, stiffness: float) -> np.ndarray:
-    """One column for each row, with the most `match` less `stiffness` times the squared steps (Viterbi)."""
-    rows, columns = match.shape
-    came_from = np.zeros((rows, columns), np.int64)
-    for row in range(1, rows):
-        for column in range(columns):
-            best = -np.inf
-            for before in range(columns):
-                value = match[row - 1, before] - stiffness * (column - before) ** 2
-                if value > best:
-                    best, came_from[row, column] = value, before
-            match[row, column] += best
-    path, column = np.zeros(rows), 0
-    for candidate in range(columns):
-        if match[rows - 1, candidate] > match[rows - 1, column]:
-            column = candidate
-    for row in range(rows - 1, -1, -1):
-        path[row] = column
-        column = came_from[row, column]
-    return path

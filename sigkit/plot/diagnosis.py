@@ -9,8 +9,7 @@ from matplotlib.patches import Rectangle
 from ..core.errors import InputError
 from ..diagnosis import Diagnosis, Evidence
 from ..diagnosis.results import Traces
-
-INK, MARK, FAINT = "#1f4e79", "#c0392b", "#7f8c8d"
+from .style import FAINT, INK, MARK, label
 
 
 def diagnosis_figure(result: Diagnosis, figure: Figure | None = None) -> Figure:
@@ -39,11 +38,11 @@ def diagnosis_figure(result: Diagnosis, figure: Figure | None = None) -> Figure:
     axes = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
     unit = f" ({traces.unit})" if traces.unit else ""
     axes["waveform"].fill_between(*traces.waveform, color=INK, linewidth=0.5)
-    _label(axes["waveform"], f"Waveform, channel {traces.channel}", "Time (s)", f"Amplitude{unit}")
+    label(axes["waveform"], f"Waveform, channel {traces.channel}", "Time (s)", f"Amplitude{unit}")
     hertz, amplitudes = traces.spectrum
     floor = max(float(amplitudes.max()) * 1e-5, 1e-30)
     axes["spectrum"].semilogy(hertz, np.maximum(amplitudes, floor), color=INK, linewidth=0.6)
-    _label(axes["spectrum"], "Spectrum", "Frequency (Hz)", f"Amplitude{unit}")
+    label(axes["spectrum"], "Spectrum", "Frequency (Hz)", f"Amplitude{unit}")
     if traces.kurtogram is not None:
         _kurtogram(axes["kurtogram"], traces.kurtogram, traces.band)
     for row, (title, evidence) in enumerate(shown):
@@ -51,16 +50,6 @@ def diagnosis_figure(result: Diagnosis, figure: Figure | None = None) -> Figure:
     if plain_envelope:
         _envelope(axes[str(len(shown))], traces)
     return figure
-
-
-def _label(axes: Axes, title: str, across: str, up: str) -> None:
-    # Names and units are the user's text, so a dollar sign must not start a formula.
-    axes.set_title(title, loc="left", fontsize=10, parse_math=False)
-    axes.set_xlabel(across, fontsize=9)
-    axes.set_ylabel(up, fontsize=9, parse_math=False)
-    axes.tick_params(labelsize=8)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.margins(x=0)
 
 
 def _kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None) -> None:
@@ -82,13 +71,13 @@ def _kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None
     axes.set_yticks(levels, [f"{top / 2**level:.0f}" for level in levels])
     axes.set(xlim=(0, top), ylim=(levels[-1] + 0.5, -0.5))
     axes.figure.colorbar(tiles, ax=axes, pad=0.02).ax.tick_params(labelsize=8)
-    _label(axes, "Kurtogram, with the band used", "Centre frequency (Hz)", "Bandwidth (Hz)")
+    label(axes, "Kurtogram, with the band used", "Centre frequency (Hz)", "Bandwidth (Hz)")
 
 
 def _orders(axes: Axes, title: str, trace: np.ndarray, band: tuple[float, float] | None) -> None:
     axes.plot(*trace, color=INK, linewidth=0.7)
     kind = f"envelope spectrum of {band[0]:.0f} to {band[1]:.0f} Hz" if band else "order spectrum"
-    _label(axes, f"{title}: {kind}", "Shaft orders", "Amplitude over the floor")
+    label(axes, f"{title}: {kind}", "Shaft orders", "Amplitude over the floor")
     axes.set_ylim(0, 1.18 * max(8.0, float(trace[1].max())))
 
 

@@ -1,18 +1,9 @@
 """Results as lines of text and of JSON."""
 
-import json
-import math
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
-from datetime import datetime
-from typing import Any
 
-import numpy as np
-
-from ..diagnosis import Diagnosis, Evaluation, Outcome, Severity
-
-_DRAWN = ("trace", "traces")
+from ..diagnosis import Diagnosis, Evaluation, Severity
 
 
 def printable(text: object) -> str:
@@ -25,37 +16,6 @@ def printable(text: object) -> str:
     return "".join(
         ascii(sign)[1:-1] if unicodedata.category(sign) in ("Cc", "Cf", "Cs") else sign for sign in str(text)
     )
-
-
-def plain(value: Any) -> Any:
-    """A result as dicts, lists, text and numbers, without the curves that only a figure needs.
-
-    Example:
-        >>> plain(Diagnosis("healthy"))["findings"]
-        []
-    """
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.name not in _DRAWN}
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [plain(item) for item in value]
-    if isinstance(value, float | np.floating):
-        return float(f"{value:.7g}") if math.isfinite(value) else None
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def json_line(outcome: Outcome, key: str = "verdict") -> str:
-    """One recording's result as one line of JSON. For a failure, `key` is null and `error` says why.
-
-    Example:
-        >>> json_line(Outcome("a.wav", error="it is empty"))
-        '{"file": "a.wav", "verdict": null, "error": "it is empty"}'
-    """
-    body = plain(outcome.result) if outcome.error is None else {key: None, "error": outcome.error}
-    return json.dumps({"file": outcome.file} | body)
 
 
 def table_text(rows: Sequence[Sequence[object]]) -> str:

@@ -14,3 +14,4 @@ from .sources import Knocks as Knocks
 from .sources import Mains as Mains
 from .sources import ModulatedNoise as ModulatedNoise
 from .sources import ShaftHarmonics as ShaftHarmonics
+from .sources import Waviness as Waviness

@@ -47,12 +47,12 @@ class Run:
         train = np.bincount(taps[inside].astype(int), pulses[inside], count)
         return train / (train.std() or 1.0)
 
-    def ring(self, force: np.ndarray, band: float | None = None) -> np.ndarray:
-        """What the sensors read of `force`. With `band`, it is strongest at that many Hz, over an octave or three."""
+    def ring(self, force: np.ndarray, band: float | None = None, octaves: float | None = None) -> np.ndarray:
+        """What the sensors read of `force`. With `band`, it peaks at that many Hz and fades over about `octaves`."""
         gain = self.response
         if band is not None:
-            octaves = np.log2(np.maximum(fft.rfftfreq(len(force), 1 / self.fs), 1e-3) / band)
-            gain = gain * np.exp(-0.5 * (octaves / self.rng.uniform(0.5, 1.6)) ** 2)[:, None] * self.reach()
+            away = np.log2(np.maximum(fft.rfftfreq(len(force), 1 / self.fs), 1e-3) / band)
+            gain = gain * np.exp(-0.5 * (away / (octaves or self.rng.uniform(0.5, 1.6))) ** 2)[:, None] * self.reach()
         return fft.irfft(fft.rfft(force)[:, None] * gain, len(force), axis=0)
 
     def tones(self, cycles: np.ndarray, amplitudes: np.ndarray | tuple[float, ...]) -> np.ndarray:

@@ -7,13 +7,10 @@ import numpy as np
 from ..core.checks import one_of
 from ..machines import BEARING_FAULTS, Bearing
 from .machine import Machine, Source
-from .sources import BearingFault, GearMesh, Impacts, Inverter, Knocks, Mains, ModulatedNoise, ShaftHarmonics
+from .sources import BearingFault, GearMesh, Impacts, Inverter, Knocks, Mains, ModulatedNoise, ShaftHarmonics, Waviness
 
 _RATES = (5120, 8000, 10_000, 12_000, 12_800, 16_000, 20_000, 25_600, 32_000, 48_000, 51_200)
 _MOST_VALUES = 130_000  # keeps a draw quick
-# Every bearing rattles a little as its elements pass through the load. Impacts count as damage from about
-# a quarter of the power in their band, or half where a load zone takes most of them away again.
-_FAINTEST = {"outer_race": 0.58, "inner_race": 0.95, "rolling_element": 0.8, "cage": 0.8}
 _LOUDEST = 10.0
 
 
@@ -63,9 +60,17 @@ def random_specimen(seed: int, faults: list[str] | tuple[str, ...] = (), level: 
     )
     channels = int(draw.rng.choice([1, 1, 1, 2, 3]))
     turn = 60 / draw.rpm
-    seconds = max(16 * turn, min(draw.spread(16, 400) * turn, _MOST_VALUES / channels / draw.fs))
+    seconds = max(16 * turn, min(draw.spread(16, 550) * turn, _MOST_VALUES / channels / draw.fs))
     nameplate = draw.rpm * draw.rng.uniform(0.94, 1.06)
     return Specimen(machine, draw.fs, round(seconds * draw.fs / 1024 + 0.5) * 1024 / draw.fs, channels, nameplate, seed)
+
+
+def _faintest_damage(depth: float) -> float:
+    """The level from which impacts count as damage. Every bearing rattles a little as its elements take the load.
+
+    It is a fifth of the power in their band, and more where a load zone of this `depth` gathers it into part of a turn.
+    """
+    return 0.52 * (1 + 0.8 * depth)
 
 
 class _Draw:
@@ -128,10 +133,12 @@ class _Draw:
         if self.chance(0.25):
             depths = self.series(self.spread(0.02, 0.1), 2, 1)
             sources.append(ModulatedNoise(self.bearing.ftf * (1 + self.offset), depths, 1.0, self.band()))
-        for race, order, depth in (("outer_race", outer, 0.6), ("inner_race", inner, 1.0)):
+        for order, depth in ((outer, self.rng.uniform(0, 0.6)), (inner, self.rng.uniform(0.15, 1))):
             if self.chance(0.5):
-                level = _FAINTEST[race] * self.rng.uniform(0.25, 1.0)
-                sources.append(self.rattle(order, level, depth * self.rng.uniform(0.2, 1.0)))
+                sources.append(self.rattle(order, _faintest_damage(depth) * self.rng.uniform(0.25, 0.72), depth))
+            if self.chance(0.4):
+                band = min(self.spread(8, 35) * order * self.rpm / 60, 0.35 * self.fs)
+                sources.append(Waviness(order, self.spread(0.3, 1.5), band, depth))
             if self.chance(0.4):
                 sources.append(ShaftHarmonics(self.series(self.spread(0.02, 0.5), 4, 1), order))
         return sources
@@ -149,24 +156,29 @@ class _Draw:
             sources.append(Inverter(rng.uniform(0.1, 0.4) * self.fs, order, self.spread(0.2, 8)))
         if self.chance(0.3):
             sources.append(Knocks(self.spread(0.3, 30), self.spread(0.2, 3), self.band()))
-        if self.chance(0.15):  # a belt or a neighbouring shaft
-            sources.append(self.rattle(self.spread(0.25, 2.5), self.spread(0.3, 3)))
+        # A belt or a neighbouring shaft; one at the cage's very rate would be a cage fault in all but name.
+        order = self.spread(0.25, 2.5)
+        if self.chance(0.17) and abs(order / self.bearing.ftf - 1) > 0.04:
+            sources.append(self.rattle(order, self.spread(0.3, 3)))
         return sources
 
     def fault(self, fault: str, level: float | None) -> BearingFault:
         one_of("fault", fault, BEARING_FAULTS)
         rng = self.rng
         slip, scatter, duty = self.spread(1e-4, 0.008), self.spread(0.1, 0.6), 1.0
-        depth = rng.uniform(0.15, 1.0)
+        depth = self.spread(0.2, 3.0)  # clearance narrows the load zone
         if fault == "outer_race":
-            depth = rng.uniform(0.1, 0.8) if self.chance(0.35) else 0.0
+            depth = rng.uniform(0.1, 1.0) if self.chance(0.45) else 0.0
         elif fault == "cage":
             depth = 0.0
-        elif fault == "rolling_element" and level is None and self.chance(0.55):
+        elif fault == "rolling_element" and level is None and self.chance(0.6):
             # A ball's spin axis wanders, so its impacts come irregularly and little but the cage's rhythm is left.
             slip, scatter, duty = self.spread(0.02, 0.3), self.spread(0.4, 1.0), rng.uniform(0.4, 1.0)
         # An inner race sees what the cage loses, so its rate moves the other way.
         offset = -self.offset * self.bearing.bpfo / self.bearing.bpfi if fault == "inner_race" else self.offset
-        strength = self.spread(_FAINTEST[fault], _LOUDEST) if level is None else level
-        zones = 2 if self.chance(0.15) else 1
-        return BearingFault(fault, strength, self.band(), offset, slip, depth, scatter, duty, zones)
+        strength = self.spread(1.2 * _faintest_damage(min(depth, 1)), _LOUDEST) if level is None else level
+        zones = 2 if self.chance(0.25) else 1
+        on_race = fault.endswith("race")
+        width = rng.uniform(0.02, 0.3) if on_race and self.chance(0.4) else 0.0
+        unequal = self.spread(0.05, 0.6) if on_race and self.chance(0.5) else 0.0
+        return BearingFault(fault, strength, self.band(), offset, slip, depth, scatter, duty, zones, width, unequal)

@@ -42,8 +42,10 @@ class Impacts:
         slip: Scatter that builds up from one impact to the next, as rolling elements have.
         scatter: Standard deviation of the logarithm of their strength.
         modulation: Order at which they pass through a load zone.
-        depth: 0 for no load zone; at 1 they vanish for half of its cycle.
+        depth: 0 for no load zone; at 1 they vanish for half of its cycle, and beyond that for more.
         duty: The share of time in which they occur at all, in spells of a few turns.
+        width: From entering a defect to leaving it, as a share of the interval; each gives an impact.
+        pattern: Relative strengths that repeat, as when the elements differ in size.
 
     Example:
         >>> Impacts(order=1, level=2).order
@@ -59,6 +61,8 @@ class Impacts:
     modulation: float = 1.0
     depth: float = 0.0
     duty: float = 1.0
+    width: float = 0.0
+    pattern: tuple[float, ...] = (1.0,)
 
     def render(self, run: Run) -> np.ndarray:
         rng, count = run.rng, int(run.turns[-1] * self.order * 1.1) + 2
@@ -70,7 +74,9 @@ class Impacts:
         spells = run.drift(count, 8 * self.order)
         present = spells <= np.quantile(spells, self.duty)
         strengths = load * present * np.exp(self.scatter * rng.standard_normal(count))
-        return self.level * run.ring(run.impacts(turns, strengths), self.band)
+        strengths *= np.resize(self.pattern, count)
+        force = run.impacts(np.append(turns, turns + self.width / self.order), np.append(strengths, 0.8 * strengths))
+        return self.level * run.ring(force, self.band)
 
 
 @dataclass(frozen=True)
@@ -86,10 +92,12 @@ class BearingFault:
         band: Where it is strongest, in Hz.
         offset: By what share its rate differs from the geometry's, through skidding or another contact angle.
         slip: Random part of each interval, as a share of it.
-        depth: Strength of the load-zone modulation, from 0 to 1; by default what is usual for the fault.
+        depth: Strength of the load-zone modulation, as for `Impacts`; by default what is usual for the fault.
         scatter: Standard deviation of the logarithm of the impacts' strength.
         duty: The share of time in which it strikes; a ball can spin its defect out of the track.
         zones: Load zones round the bearing: two if its housing pinches it.
+        width: Length of the defect, as a share of the distance between elements.
+        unequal: How much the elements differ in the impacts they give, which modulates a race's at the cage's rate.
 
     Example:
         >>> BearingFault("outer_race", level=3).fault
@@ -105,6 +113,8 @@ class BearingFault:
     scatter: float = 0.2
     duty: float = 1.0
     zones: int = 1
+    width: float = 0.0
+    unequal: float = 0.0
 
     def __post_init__(self) -> None:
         one_of("fault", self.fault, BEARING_FAULTS)
@@ -121,6 +131,8 @@ class BearingFault:
             modulation=self.zones * (run.bearing.ftf * (1 + self.offset) if self.fault == "rolling_element" else 1.0),
             depth=usual if self.depth is None else self.depth,
             duty=self.duty,
+            width=self.width,
+            pattern=tuple(run.rng.lognormal(0, self.unequal, round(run.bearing.bpfo + run.bearing.bpfi))),
         ).render(run)
 
 
@@ -147,6 +159,34 @@ class ModulatedNoise:
     def render(self, run: Run) -> np.ndarray:
         swell = 1 + run.tones(self.order * run.turns, self.depths)
         return self.level * run.ring(swell * run.rng.standard_normal(len(swell)), self.band)
+
+
+@dataclass(frozen=True)
+class Waviness:
+    """A sound race's waviness: the same irregular wave under each element, so a dense comb of tones without impacts.
+
+    Args:
+        order: Elements passing a turn.
+        level: RMS over the background's, in its band.
+        band: Where it is strongest, in Hz.
+        depth: Relative change of its amplitude once a turn.
+
+    Example:
+        >>> Waviness(order=3.585).order
+        3.585
+    """
+
+    order: float
+    level: float = 1.0
+    band: float = 1500.0
+    depth: float = 0.0
+
+    def render(self, run: Run) -> np.ndarray:
+        passes = self.order * run.turns
+        harmonics = max(2, int(0.45 / np.diff(passes).max()))
+        wave = np.fft.irfft(np.exp(2j * np.pi * run.rng.random(harmonics)), 32 * harmonics)
+        force = wave[(passes % 1 * len(wave)).astype(int)] * (1 + run.tones(run.turns, (self.depth,)))
+        return self.level * run.ring((force - force.mean()) / force.std(), self.band, octaves=0.6)
 
 
 @dataclass(frozen=True)

@@ -45,3 +45,4 @@ from .welch import Coherence as Coherence
 from .welch import CrossSpectrum as CrossSpectrum
 from .welch import Spectrogram as Spectrogram
 from .welch import Welch as Welch
+from .reassigned import InverseSynchrosqueezedSTFT as InverseSynchrosqueezedSTFT

@@ -1,0 +1,134 @@
+"""The built-in diagnosis on the public recordings, and on simulated look-alikes that it was not trained on."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import sigkit
+from benchmarks.data import DATA
+from sigkit.diagnosis import Setup
+from sigkit.diagnosis.batch import collect
+from sigkit.machines import BEARING_FAULTS
+from sigkit.simulate import GearMesh, Impacts, ShaftHarmonics, random_specimen
+
+
+@dataclass(frozen=True)
+class Rub:
+    """Noise switched on for a part of each turn."""
+
+    level: float
+
+    def render(self, run):
+        touching = run.turns % 1 < run.rng.uniform(0.05, 0.4)
+        return self.level * run.ring(2 * touching * run.rng.standard_normal(len(touching)))
+
+
+@dataclass(frozen=True)
+class Rectifier:
+    """Spikes six times in each cycle of the mains."""
+
+    level: float
+
+    def render(self, run):
+        times = np.arange(0, run.times[-1], 1 / (6 * run.rng.choice([50, 60])))
+        return self.level * run.ring(run.impacts(np.interp(times, run.times, run.turns), np.ones(len(times))))
+
+
+@dataclass(frozen=True)
+class Cavitation:
+    """Bursts of noise at random times."""
+
+    level: float
+
+    def render(self, run):
+        count = len(run.turns)
+        return self.level * run.ring(np.maximum(run.drift(count, run.fs / 80), 0) ** 3 * run.rng.standard_normal(count))
+
+
+@dataclass(frozen=True)
+class Beats:
+    """Two tones whose difference is the ball-pass rate."""
+
+    level: float
+
+    def render(self, run):
+        carrier = run.rng.uniform(0.1, 0.3) * run.fs * run.times
+        tones = run.tones(carrier, (self.level,)) + run.tones(carrier + run.bearing.bpfo * run.turns, (self.level,))
+        return tones[:, None] * run.reach()
+
+
+LOOK_ALIKES = {
+    "rub": lambda rng, level: (Rub(level),),
+    "rectifier": lambda rng, level: (Rectifier(level),),
+    "cavitation": lambda rng, level: (Cavitation(level),),
+    "beats": lambda rng, level: (Beats(level),),
+    "broken tooth": lambda rng, level: (GearMesh(int(rng.integers(15, 45)), broken=2 * level),),
+    "pistons": lambda rng, level: (ShaftHarmonics(), Impacts(int(rng.integers(4, 10)), level, pattern=(1, 0.8, 0.9))),
+    "looseness": lambda rng, level: (ShaftHarmonics((1.0,) * 16, 0.5), Impacts(0.5, level, jitter=0.01, scatter=0.5)),
+    "chain": lambda rng, level: (ShaftHarmonics(), Impacts(int(rng.integers(11, 25)), level, depth=0.5)),
+}
+
+
+def bearing_call(result):
+    return next((finding.fault for finding in result.findings if finding.fault in BEARING_FAULTS), None)
+
+
+def look_alike(seed):
+    rng, specimen = np.random.default_rng(seed), random_specimen(3 * 10**6 + seed)
+    kind = list(LOOK_ALIKES)[seed % len(LOOK_ALIKES)]
+    sources = specimen.machine.sources + LOOK_ALIKES[kind](rng, rng.uniform(1, 4))
+    x = replace(specimen, machine=replace(specimen.machine, sources=sources)).record()
+    result = sigkit.diagnose(x, fs=specimen.fs, rpm=specimen.nameplate_rpm, bearing=specimen.machine.bearing)
+    return kind, bool(result.findings)
+
+
+def diagnosed(job, factor=1.0, baseline=None):
+    setup = job.setup
+    return sigkit.diagnose(job.path, rpm=setup.rpm * factor, bearing=setup.bearing, unit=setup.unit, baseline=baseline)
+
+
+def score(jobs, factors):
+    counts = defaultdict(Counter)
+    for job, result in zip(jobs, Parallel(-1)(map(delayed(diagnosed), jobs, factors)), strict=True):
+        call, faulty = bearing_call(result), job.label in BEARING_FAULTS
+        outcome = (
+            ("right" if call == job.label else "wrong" if call else "missed")
+            if faulty
+            else "false alarm"
+            if call
+            else "sound"
+        )
+        for group in (job.values["machine"], "all"):
+            counts[group][outcome] += 1
+        if job.label == "healthy":
+            counts["labelled healthy"]["finding" if result.findings else result.verdict] += 1
+        if outcome in ("wrong", "false alarm"):
+            print(f"  {outcome}: {job.file} called {call}")
+    for group, count in counts.items():
+        print(f"  {group}: {dict(sorted(count.items()))}")
+
+
+def main():
+    jobs = collect(DATA / "vibration" / "labelled.csv", Setup())
+    print("Speeds as listed")
+    score(jobs, np.ones(len(jobs)))
+    for seed in range(3):
+        print(f"Speeds off by up to 5 %, seed {seed}")
+        score(jobs, np.random.default_rng(seed).uniform(0.95, 1.05, len(jobs)))
+    adi = [job for job in jobs if job.values["machine"] == "adi"]
+    sound = {job.values["rpm"]: job.path for job in adi if job.label == "healthy"}
+    results = Parallel(-1)(delayed(diagnosed)(job, baseline=sound[job.values["rpm"]]) for job in adi)
+    print("adi against its healthy record: label, verdict, other findings")
+    calls = Counter(
+        (job.label, one.verdict, *(f.fault for f in one.findings[1:])) for job, one in zip(adi, results, strict=True)
+    )
+    for call, count in sorted(calls.items()):
+        print(f"  {count} x {call}")
+    alarms = Counter(kind for kind, alarm in Parallel(-1)(map(delayed(look_alike), range(1000))) if alarm)
+    print(f"False alarms on 1,000 look-alikes: {alarms.total()} {dict(alarms)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,196 @@
+"""Trending a machine as its records arrive, in a way that survives being killed."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..core import Framer, InputError, Spec, archive
+from ..core.checks import number, one_of, whole_number
+from ..core.files import replacing
+from ..diagnosis.batch import Job, Outcome, recordings_in
+from ..diagnosis.fleet import attempt
+from ..diagnosis.measurement import MAX_CHANNELS, STRETCH_VALUES
+from ..diagnosis.setup import Setup
+from .indicators import Reading, take_reading
+from .tracker import Trend, advanced, read_job
+
+FORMATS = ("text", "int16", "int32", "float32", "float64")
+_POLL_SECONDS = 0.25
+_PATIENCE = 30  # a file that looks unfinished is given this many times the settling time
+_LONGEST_LINE = 2**16
+
+
+class Monitor:
+    """A `Trend` fed from a folder or a stream of samples. Each record gives one line of JSON.
+
+    Args:
+        state: The file that holds its progress. If it exists, the monitor goes on from there.
+        emit: Is given each line.
+        out: A file that gets each line exactly once, however the monitor is stopped.
+        learn: As for `Trend`.
+        options: Those of `sigkit.diagnose`.
+
+    Example:
+        >>> import io, pathlib, tempfile
+        >>> samples = np.random.default_rng(0).standard_normal(1000).astype("<f4")
+        >>> monitor = Monitor(pathlib.Path(tempfile.mkdtemp()) / "state", fs=1000)
+        >>> monitor.listen(io.BytesIO(samples.tobytes()), form="float32")
+        {"file": "samples 0 to 1000", "state": "learning", ...}
+    """
+
+    def __init__(
+        self,
+        state: str | PathLike[str],
+        *,
+        emit: Callable[[str], None] = print,
+        out: str | PathLike[str] | None = None,
+        learn: int = 10,
+        **options: Any,
+    ) -> None:
+        self.path, self.emit, self.setup = Path(state), emit, Setup(**options)
+        self.out = None if out is None else Path(out).absolute()
+        fresh = {"trend": Trend(learn), "lines": 0, "log": None, "seen": {}, "length": 0, "taken": 0, "held": None}
+        self.saved: dict[str, Any] = archive.load(state) if self.path.exists() else fresh
+        if not isinstance(self.saved, dict) or set(self.saved) != set(fresh):
+            raise InputError(f"{state} is not a monitor's state; name a new file")
+        if self.out is not None:
+            self._recover_log(self.out)
+        self._save()
+
+    def watch(self, folder: str | PathLike[str], *, settle: float = 2.0, once: bool = False) -> None:
+        """Take the recordings in `folder` in order of name, and wait for more unless `once`.
+
+        A file is read when it has not changed for `settle` seconds. One that is then unreadable, or shorter than
+        the one before, is given thirty times as long to be finished.
+        """
+        folder, settle = Path(folder), number("settle", settle, least=0)
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder; give the one that the recordings arrive in")
+        while not (self._sweep(folder, settle) and once):
+            time.sleep(_POLL_SECONDS)
+
+    def listen(self, source: BinaryIO, *, form: str = "text", channels: int = 1, seconds: float = 1.0) -> None:
+        """Cut the samples of `source` into records of `seconds`, until it ends. A part of a record is kept for next time.
+
+        `form` is `"text"`, one row of numbers a line, or the type of interleaved little-endian samples.
+        """
+        one_of("form", form, FORMATS)
+        channels, fs = whole_number("channels", channels, 1, MAX_CHANNELS), self.setup.fs
+        if fs is None:
+            raise InputError("a stream of samples states no rate; give it as fs=, in Hz")
+        size = whole_number("seconds times fs", round(number("seconds", seconds, above=0) * fs), 256, STRETCH_VALUES)
+        framer = Framer(Spec(shape=(channels,)), size, size)
+        if (held := self.saved["held"]) is not None and held.shape[1] == channels:
+            framer.push(held[: size - 1])
+        try:
+            for chunk in _text_rows(source, channels) if form == "text" else _binary_rows(source, form, channels):
+                for start in range(0, len(chunk), size):
+                    for frame in framer.frames(chunk[start : start + size]):
+                        self._take_frame(frame.T, fs, framer.snapshot()["rows"])
+        finally:
+            self.saved["held"] = framer.snapshot()["rows"]
+            self._save()
+
+    def _take_frame(self, samples: np.ndarray, fs: float, held: np.ndarray) -> None:
+        start = self.saved["taken"]
+        job = Job(f"samples {start} to {start + len(samples)}", Path(), self.setup)
+        outcome = attempt(lambda _: take_reading(samples, self.setup), job)
+        # Running time, which is what wears a machine, and is the same whether samples come live or are replayed.
+        self._commit(
+            outcome, datetime(2000, 1, 1) + timedelta(seconds=start / fs), taken=start + len(samples), held=held
+        )
+
+    def _sweep(self, folder: Path, settle: float) -> bool:
+        """Take what is ready; False if a file still has to be waited for."""
+        files = {str(file.relative_to(folder)): file for file in recordings_in(folder)}
+        for name, file in files.items():
+            try:
+                status = file.stat()
+            except OSError:
+                continue
+            stamp, age = (status.st_size, status.st_mtime_ns), abs(time.time() - status.st_mtime)
+            # A file that was taken is never taken again; one that failed is, if it changes.
+            if self.saved["seen"].get(name, ()) in (None, stamp) or file.absolute() in (self.out, self.path.absolute()):
+                continue
+            if age < settle:
+                return False
+            outcome = attempt(read_job, Job(name, file, self.setup))
+            unfinished = outcome.result is None or outcome.result.samples < self.saved["length"]
+            if unfinished and age < _PATIENCE * settle:
+                return False
+            seen = {old: mark for old, mark in self.saved["seen"].items() if old in files}
+            seen[name] = stamp if outcome.result is None else None
+            length = outcome.result.samples if outcome.result else self.saved["length"]
+            when = (outcome.result and outcome.result.start) or datetime.fromtimestamp(status.st_mtime)
+            self._commit(outcome, when, seen=seen, length=length, dated=True)
+        return True
+
+    def _commit(self, reading: Outcome[Reading], when: datetime, *, dated: bool = False, **progress: Any) -> None:
+        """Advance by one record. The new state is written first, and takes effect the instant the line is out."""
+        history = replace(self.saved["trend"])
+        vars(history).update({name: _shallow(value) for name, value in vars(self.saved["trend"]).items()})
+        outcome = advanced(history, reading, when)
+        if outcome.result is not None and not dated:
+            outcome = Outcome(outcome.file, replace(outcome.result, time=None))
+        line = outcome.json("state", record=self.saved["lines"])
+        saved = self.saved | progress | {"trend": history, "lines": self.saved["lines"] + 1}
+        if self.out is not None:
+            with self.out.open("ab") as log:
+                log.write(line.encode() + b"\n")
+                log.flush()
+                os.fsync(log.fileno())
+                saved["log"] = (str(self.out), log.tell())
+        with replacing(self.path) as pending:
+            archive.save(saved, pending)
+            self.emit(line)
+            self.saved = saved
+
+    def _save(self) -> None:
+        archive.save(self.saved, self.path)
+
+    def _recover_log(self, out: Path) -> None:
+        """Take back the one line that may have been written after the state was last saved."""
+        size = out.stat().st_size if out.exists() else 0
+        name, known = self.saved["log"] or (None, 0)
+        if name == str(out) and size > known:
+            with out.open("r+b") as log:
+                log.seek(known)
+                if log.read(_LONGEST_LINE).count(b"\n") <= 1 and size - known < _LONGEST_LINE:
+                    size = log.truncate(known)
+        self.saved["log"] = (str(out), size)
+
+
+def _shallow(value: Any) -> Any:
+    return value.copy() if isinstance(value, dict | list) else value
+
+
+def _binary_rows(source: BinaryIO, form: str, channels: int) -> Iterator[np.ndarray]:
+    dtype, rest = np.dtype(form).newbyteorder("<"), b""
+    while data := getattr(source, "read1", source.read)(2**16):
+        rest += data
+        whole = len(rest) - len(rest) % (channels * dtype.itemsize)
+        yield np.frombuffer(rest[:whole], dtype).reshape(-1, channels)
+        rest = rest[whole:]
+
+
+def _text_rows(source: BinaryIO, channels: int) -> Iterator[np.ndarray]:
+    for count, line in enumerate(iter(lambda: source.readline(_LONGEST_LINE), b""), start=1):
+        cells = line.replace(b",", b" ").replace(b";", b" ").split()
+        try:
+            row = [float(cell) for cell in cells]
+        except ValueError:
+            if count == 1 and line.isascii() and line.strip().decode().isprintable():  # a heading
+                continue
+            raise InputError(f"line {count} of the input is not numbers; for binary samples give form=") from None
+        if row and len(row) != channels:
+            raise InputError(
+                f"line {count} has {len(row)} numbers, not {channels}; set channels=, and use decimal points"
+            )
+        yield np.array(row).reshape(-1, channels)

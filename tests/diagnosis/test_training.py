@@ -1,0 +1,79 @@
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+import sigkit
+from sigkit import InputError
+from sigkit.diagnosis import evaluate, train
+from sigkit.simulate import BearingFault, Machine, ShaftHarmonics
+
+
+def edited(manifest, folder, edit):
+    shutil.copytree(manifest.parent, folder, dirs_exist_ok=True)
+    (folder / manifest.name).write_text(edit(manifest.read_text()))
+    return folder / manifest.name
+
+
+@pytest.mark.parametrize("network", ["bp", "wavelet", "rbf"])
+def test_a_saved_model_diagnoses_another_machine(manifest, tmp_path, network):
+    sigkit.save(train(manifest, network=network), tmp_path / "model")
+    bearing = sigkit.Bearing.named("ZA2115")
+    x = Machine(990, bearing, (ShaftHarmonics(), BearingFault("inner_race", level=3))).record(2, 20_000)
+    result = sigkit.diagnose(x, fs=20_000, rpm=1000, bearing=bearing, model=tmp_path / "model")
+    assert result.verdict == "inner_race" and result.findings[0].evidence.lines
+
+
+@pytest.mark.parametrize("features", ["statistics", "spectral,packets,imfs", "enhancer", "ica,statistics"])
+def test_every_family_of_features_feeds_a_network(manifest, features):
+    model = train(manifest, features=features)
+    assert sigkit.diagnose(manifest.parent / "6.wav", rpm=1200, bearing="6205", model=model).verdict == "outer_race"
+
+
+def test_relief_keeps_the_telling_columns(manifest):
+    model = train(manifest, features="envelope,spectral", select=6)
+    assert len(model.columns) == 6 and all("race" in name for name in model.columns)
+
+
+def test_a_recording_unlike_the_training_set_is_not_forced_into_a_class(manifest):
+    x = 1000 * Machine(sources=(ShaftHarmonics((30.0,)),)).record(1, 12_000)
+    result = sigkit.diagnose(x, fs=12_000, rpm=1800, model=train(manifest, features="statistics"))
+    assert result.verdict == "inconclusive" and "unlike" in result.reasons[0]
+
+
+@pytest.mark.parametrize("options", [{"by": "specimen"}, {"by": "machine"}, {"model": "built-in"}])
+def test_evaluation_counts_recordings_with_intervals(manifest, options):
+    result = evaluate(manifest, **options)
+    assert result.confusion == {label: {label: 6} for label in ("healthy", "inner_race", "outer_race")}
+    right, alarms = result.rates["right"], result.rates["false_alarms"]
+    assert (right.count, right.total, alarms.count, alarms.total) == (12, 12, 0, 6)
+    assert 0.3 < right.low < 0.7  # six specimens, or three machines, prove little
+    assert not result.warnings
+
+
+def test_a_specimen_is_never_on_both_sides_of_a_split(manifest, tmp_path):
+    result = evaluate(edited(manifest, tmp_path, lambda text: text.replace("outer_race,outer_race 0", "odd,one")))
+    assert "odd" not in result.confusion["odd"]
+    assert "only one specimen of odd" in result.warnings[0]
+
+
+def test_duplicates_and_telling_loudness_are_pointed_out(manifest, tmp_path):
+    copy = edited(manifest, tmp_path, str)
+    for number in range(18):
+        x, fs = soundfile.read(manifest.parent / f"{0 if number == 5 else number}.wav")
+        soundfile.write(
+            tmp_path / f"{number}.wav", x / np.std(x) * (0.01 + number / 1e4) * 3 ** (number // 6), fs, "FLOAT"
+        )
+    warnings = " ".join(evaluate(copy).warnings)
+    assert "Loudness alone" in warnings and "duplicates: 0.wav, 5.wav" in warnings
+
+
+def test_a_missing_column_or_file_is_named(manifest, tmp_path):
+    with pytest.raises(InputError, match="no 'specimen' column"):
+        evaluate(edited(manifest, tmp_path, lambda text: text.replace("Specimen", "Other")))
+    broken, failures = edited(manifest, tmp_path, lambda text: text.replace("\n3.wav", "\nlost.wav")), []
+    with pytest.raises(InputError, match=r"lost\.wav"):
+        train(broken)
+    assert "17 recordings" in train(broken, on_error=failures.append).summary
+    assert [failure.file for failure in failures] == ["lost.wav"]
