@@ -131,7 +131,8 @@ def _lag(settings: np.ndarray, memory: np.ndarray) -> float:
     if abs(peak) < _QUIET * settings[SCALE]:
         peak = area = 0.0
     lag = max(settings[_LEAST_LAG], memory[_LAST_LOBE], area / peak if peak else 0.0)
-    memory[_LOBE_PEAK], memory[_LOBE_AREA] = peak * (1 - _FADE / lag), area * (1 - _FADE / lag)
+    kept = 1 - _FADE / settings[_LEAST_LAG]  # not by τ, or a lobe that never ends would slow its own fading
+    memory[_LOBE_PEAK], memory[_LOBE_AREA] = peak * kept, area * kept
     return lag
 
 
