@@ -13,7 +13,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.data import DATA
-from sigkit.networks import BPClassifier, BPRegressor, WaveletNetClassifier, WaveletNetRegressor
+from sigkit.networks import (
+    BPClassifier,
+    BPRegressor,
+    Ensemble,
+    RBFClassifier,
+    WaveletNetClassifier,
+    WaveletNetRegressor,
+)
 
 SEEDS = range(5)
 PERIODS = 48
@@ -73,7 +80,13 @@ def main():
     fifty = ShuffleSplit(5, train_size=50, random_state=0)
     show("Breast cancer from 50 rows, accuracy", CLASSIFIERS, *load_breast_cancer(return_X_y=True), fifty)
     show("Diabetes from 50 rows, R²", REGRESSORS, *load_diabetes(return_X_y=True), fifty)
-    show("Steel plates, accuracy", CLASSIFIERS, *steel_plates(), StratifiedKFold(5, shuffle=True, random_state=0))
+    more = {
+        "RBF": lambda seed: RBFClassifier(random_state=seed),
+        "five BP": lambda seed: Ensemble(BPClassifier(), random_state=seed),
+    }
+    show(
+        "Steel plates, accuracy", CLASSIFIERS | more, *steel_plates(), StratifiedKFold(5, shuffle=True, random_state=0)
+    )
     x, y, year = day_ahead_load()
     last_year = [(np.flatnonzero(year < 2014), np.flatnonzero(year == 2014))]
     show("Day-ahead load, MAPE in %", REGRESSORS, x, y, last_year, "neg_mean_absolute_percentage_error", -100)

@@ -66,7 +66,7 @@ class Estimator(BaseEstimator):
         A classifier takes labels `(n,)`, or indicators `(n, labels)` of 0 and 1. A regressor takes numbers
         `(n,)` or `(n, outputs)`, each in any unit.
         """
-        vars(self).pop("network_", None)  # so that a fit that fails leaves no old network under new labels
+        self.__dict__.pop("network_", None)  # so that a fit that fails leaves no old network under new labels
         self._fit(*self._task(X, y, sample_weight))
         return self
 

@@ -54,7 +54,7 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
         fits = (delayed(copy.fit)(X, y, sample_weight, **more) for copy in copies)
         self.members_ = Parallel(self.n_jobs, prefer="threads")(fits)
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
             if hasattr(self.members_[0], name):
                 setattr(self, name, getattr(self.members_[0], name))
         return self

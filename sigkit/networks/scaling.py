@@ -120,7 +120,7 @@ class Ranking:
             mass = np.bincount(codes, shares)
             middles = np.cumsum(mass) - mass / 2 - 0.5
             picks = np.minimum(np.searchsorted(middles, levels), len(values) - 1)
-            ranks, offsets = middles / max(np.sqrt(mass @ middles**2), 1e-3), values - mass @ values
+            ranks, offsets = middles / np.maximum(np.sqrt(mass @ middles**2), 1e-3), values - mass @ values
             unexplained = 1 - (mass @ (ranks * offsets)) ** 2 / (mass @ offsets**2) if len(values) > 2 else 0
             share = np.interp(unexplained, [_EVEN, _CROWDED], [0, _MOST_SHARE])
             knots[k], shifts[k] = values[picks], share * (ranks - values)[picks]

@@ -74,7 +74,7 @@ class MutatingPSO(PSO):
         array([-2.])
     """
 
-    streak: int = 3
+    streak: int = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -162,7 +162,9 @@ class Annealing(Optimizer):
         for temperature in hottest * np.geomspace(1, self.cooling, count - 1):
             moved = rng.random(points.shape) < 1 / dimensions
             moved[np.arange(self.size), rng.integers(dimensions, size=self.size)] = True
-            moves, taken = length * rng.standard_cauchy(points.shape) * moved, 0
+            # Some moves stay long, or a walker that has cooled could never leave its valley.
+            lengths = np.where(rng.random((self.size, 1)) < 0.3, 0.1, length)
+            moves, taken = lengths * rng.standard_cauchy(points.shape) * moved, 0
             for move, allowed in zip(moves, temperature * rng.exponential(size=self.size), strict=True):
                 trial = reflect(here + move)
                 if (after := cost(trial[None])[0]) <= value + allowed:
