@@ -97,6 +97,18 @@ TRIALS: dict[str, dict] = {
 }
 
 
+def long_call(fs: int = FS, ppm: float = 312.5, minutes: int = 16) -> np.ndarray:
+    """ERLE in each quarter of a call in which the delay keeps growing."""
+    far = speech("aew", 60 * minutes) / 2
+    echo = fftconvolve(far, load("echo_paths/studio.wav"))[: len(far)] / 4
+    far, count = resample_poly(far, fs, FS), len(far) * fs // FS
+    mic = resample(echo, round(count * (1 + ppm / 1e6)))[:count]
+    mic += 0.01 * mic.std() * np.random.default_rng(0).standard_normal(count)
+    return np.array(
+        [decibels(*pair) for pair in zip(mic.reshape(4, -1), ours(far, mic, fs).reshape(4, -1), strict=True)]
+    )
+
+
 def main() -> None:
     cancellers = {
         "EchoCanceller": ours,
@@ -112,6 +124,7 @@ def main() -> None:
         print(f"  loudest second of {', '.join(DOUBLE_TALK)} over the microphone: {np.round(loudest, 2)} dB")
         for name, options in list(TRIALS.items())[: 1 if label.startswith("Partitioned") else None]:
             print(f"  {name:44}", *(f"{score:5.1f}" for score in simulated(cancel, **options)))
+    print(f"EchoCanceller over 16 minutes at +312 ppm: {long_call().round(1)} dB")
 
 
 if __name__ == "__main__":

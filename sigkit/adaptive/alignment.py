@@ -45,7 +45,7 @@ class DelayFinder(Stateful):
         bank = self.bank
         _correlate(
             bank.history, bank.newest, bank.channels, bank.desired, self._window, self._frame, self._spectrum,
-            self._heard, self.phases, -bank.blocks % (bank.reach + 1), self.cross, self.keep,
+            self._heard, self.phases, -bank.blocks % (bank.reach + 1), self.cross, self.keep, bank.turn,
         )  # fmt: skip
         if (bank.blocks - 1) % self.interval:  # the first block searches too, so a warm-up reaches this
             return None
@@ -67,8 +67,9 @@ def _correlate(
     slot: int,
     cross: np.ndarray,
     keep: float,
+    turn: np.ndarray,
 ) -> None:
-    """`cross[p] = keep · cross[p] + phase(D) · conj(phase(X p blocks ago))`."""
+    """`cross[p] = keep · turn · cross[p] + phase(D) · conj(phase(X p blocks ago))`: `turn` keeps up with drift."""
     for i in range(mic.size):
         frame[0, mic.size + i] = window[i] * mic[i]
     r2c(frame, spectrum, _LAST_AXIS, True, 1.0, 1)
@@ -87,8 +88,9 @@ def _correlate(
     for lag in range(slots):
         xr, xi, cr, ci = phases[0, (slot + lag) % slots], phases[1, (slot + lag) % slots], cross[0, lag], cross[1, lag]
         for k in range(bins):
-            real, imaginary = dr[k] * xr[k] + di[k] * xi[k], di[k] * xr[k] - dr[k] * xi[k]
-            cr[k], ci[k] = keep * cr[k] + real, keep * ci[k] + imaginary
+            real = keep * (cr[k] * turn[0, k] - ci[k] * turn[1, k]) + dr[k] * xr[k] + di[k] * xi[k]
+            imaginary = keep * (cr[k] * turn[1, k] + ci[k] * turn[0, k]) + di[k] * xr[k] - dr[k] * xi[k]
+            cr[k], ci[k] = real, imaginary
 
 
 @kernel

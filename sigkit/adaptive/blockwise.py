@@ -196,7 +196,7 @@ def _refuses(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, limit: 
         for i in range(signal.size):
             faults += not abs(signal[i]) <= limit
         for output in (y, e):
-            faults += signal.ctypes.data < output.ctypes.data < signal.ctypes.data + np.uint64(signal.nbytes)
+            faults += bool(signal.ctypes.data < output.ctypes.data < signal.ctypes.data + np.uint64(signal.nbytes))
     return faults > 0
 
 

@@ -36,7 +36,7 @@ class Cancellation:
     Attributes:
         channels: Names of the channels written.
         references: Names of the channels that served as references.
-        reduction: For each channel written, its power before over its power after, in dB.
+        reduction: For each channel written, its variance before over its variance after, in dB.
         notes: What was assumed, or rounded.
     """
 
@@ -114,10 +114,10 @@ def cancel_file(
             canceller: Any = EchoCanceller if kind == "echo" else NoiseCanceller
             cleaned = _without_references(canceller(taps), signal, references, starts)
 
-        energies = np.zeros((2, len(signal.channels)))
+        moments = np.zeros((2, 2, len(signal.channels)))
         write = _write_audio if target.suffix.lower() in _AUDIO else _write_table
-        notes += write(_measured(cleaned, signal, energies), signal, target)
-    before, after = 10 * np.log10(energies + np.finfo(float).tiny)
+        notes += write(_measured(cleaned, signal, moments), signal, target)
+    before, after = 10 * np.log10(np.maximum(moments[1] - moments[0] ** 2, np.finfo(float).tiny))
     return Cancellation(signal.channels, names, tuple((before - after).tolist()), tuple(notes))
 
 
@@ -188,13 +188,14 @@ def _without_references(
         yield np.column_stack(pieces)[max(0, late - start) :]
 
 
-def _measured(cleaned: Iterable[np.ndarray], signal: RecordingFile, energies: np.ndarray) -> Iterator[np.ndarray]:
-    """`cleaned`, while each channel's energy before and after is added to `energies`."""
+def _measured(cleaned: Iterable[np.ndarray], signal: RecordingFile, moments: np.ndarray) -> Iterator[np.ndarray]:
+    """`cleaned`, while each channel's mean and mean square, before and after, gather in `moments`."""
     done = 0
     for rows in cleaned:
         if rows.dtype.kind == "c":
             raise InputError("the recording is complex, which these files cannot hold; use NoiseCanceller in Python")
-        energies += np.square([signal.rows(done, done + len(rows)), rows], dtype=float).sum(axis=1)
+        both = np.array([signal.rows(done, done + len(rows)), rows], float)
+        moments += np.sum([both, both**2], axis=2) / signal.length
         done += len(rows)
         yield rows
 

@@ -25,10 +25,12 @@ _QUICK_DOUBT = 0.3  # in which the quick filter comes to blame its error on the 
 _ROOM_DECAY = 0.05  # of a room's energy, by a factor of e: a reverberation time of 0.7 s
 _PEAK_MEMORY = 5.0
 _RECENT, _SUSTAINED = 0.07, 0.3  # over which errors are compared
-_SPILL = 0.001  # of taps that drift carries from one partition into the next
+# Taps that drift may carry into the next partition. With 32, weights near half the rate grow over minutes.
+_SPILL = 8
 _NEAR, _NEGLIGIBLE = 3, 0.02  # a move of so few blocks may drop only this share of the weights' energy
 # Ratios of error energy. Near-end speech makes errors alike, so only a clear lead counts.
 _CLEAR_LEAD, _LOST = 0.8, 1.5
+_BURST = 4.0  # of one block's error over the microphone, as when the loudspeaker is turned down
 _MAJORITY = 0.02  # by which the quick filter's share of both errors must stay below a half
 
 
@@ -119,7 +121,7 @@ class _Cancelling(BlockwiseStage):
         self.scores = np.zeros((3, 3))
         self.sustained = self.scores[1]
         self.keep = math.exp(-seconds / _RECENT), math.exp(-seconds / _SUSTAINED)
-        self.chosen, self.spill = _STEADY, round(_SPILL * fs)
+        self.chosen = _STEADY
 
     def work(self, valid: int) -> None:
         bank, frozen = self.bank, self.rule.frozen
@@ -140,7 +142,7 @@ class _Cancelling(BlockwiseStage):
         _cross_fade(bank.errors, bank.desired, before, self.chosen, self.results)
         self.gains.find()
         self.drift.follow()
-        bank.update(self.spill)
+        bank.update(_SPILL)
         if winner != _NEITHER:
             _copy_filter(bank.weights, winner)
         if (lag := self.finder.listen()) is not None:
@@ -211,13 +213,13 @@ def _compare(
         loss = (levels[DESIRED] if which == _NEITHER else losses[which]) + SILENCE
         recent[which] = keep_recent * recent[which] + loss
         sustained[which] = keep_sustained * sustained[which] + loss
-    # Each block has one vote however loud it is, so the first syllable of a near-end talker decides nothing.
-    share = (losses[_QUICK] + SILENCE) / (losses[_QUICK] + losses[_STEADY] + 2 * SILENCE)
-    votes[0] = keep_sustained * votes[0] + (1 - keep_sustained) * (0.5 - share + SILENCE)
-    trusted = votes[0] > _MAJORITY
+        # Each block has one vote however loud it is, so the first syllable of a near-end talker decides nothing.
+        vote = loss / (loss + losses[_QUICK] + SILENCE) - 0.5
+        votes[which] = keep_sustained * votes[which] + (1 - keep_sustained) * (vote - SILENCE)
+    trusted = votes[_STEADY] > _MAJORITY
 
     chosen = _QUICK if trusted and recent[_QUICK] < _CLEAR_LEAD * recent[_STEADY] else _STEADY
-    if recent[_NEITHER] < _CLEAR_LEAD * recent[chosen]:
+    if recent[_NEITHER] < _CLEAR_LEAD * recent[chosen] or losses[chosen] > _BURST * levels[DESIRED]:
         chosen = _NEITHER
     if trusted and sustained[_QUICK] < min(_CLEAR_LEAD * sustained[_STEADY], sustained[_NEITHER]):
         sustained[_STEADY] = sustained[_QUICK]

@@ -22,7 +22,7 @@ SILENCE = 1e-130
 REFERENCE, REFERENCE_PEAK, DESIRED, DESIRED_PEAK, SURPRISE = range(5)
 _LOUDER_THAN_EVER = 10.0
 _STALE = 16.0  # an error with this many times the peak energy of d comes from weights fitted to noise
-_LONGEST_UNCONSTRAINED = 16  # blocks
+_LONGEST_UNCONSTRAINED = 12  # blocks
 _LAST_AXIS = np.array([1])
 
 
@@ -98,7 +98,7 @@ class Partitions(Stateful):
         """`W = turn · (W + P · G · conj(X))`, and `P = (1 − q) P (1 − gain · P |X|²) + q |W|² + floor · share`.
 
         An update leaks taps beyond each partition. Removing them takes two FFTs a partition, so the filters
-        take turns, each once in up to 16 blocks. Up to `spill` of those taps are handed to the neighbours.
+        take turns, each once in up to 12 blocks. Up to `spill` of those taps are handed to the neighbours.
         """
         _update(self.history, self._first, self.weights, self.gains, self.turn, self.noise, self.shares)
         self.unconstrained += 1
@@ -249,8 +249,9 @@ def _constrain(weights: np.ndarray, work: np.ndarray, times: np.ndarray, channel
     _inverse(work, times)
     for row in range(rows - channels):
         for i in range(spill):
-            times[row + channels, i] += times[row, size + i]
-            times[row, size - 1 - i] += times[row + channels, 2 * size - 1 - i]
+            taper = 1 - i / spill  # a sharp cut rings, and then each pass amplifies the highest frequencies
+            times[row + channels, i] += taper * times[row, size + i]
+            times[row, size - 1 - i] += taper * times[row + channels, 2 * size - 1 - i]
     for row in range(rows):
         leaked = times[row, size if row < rows - channels else last :]
         for i in range(leaked.size):

@@ -62,6 +62,13 @@ def test_does_not_diverge_in_double_talk(rng):
     assert decibels(mic[5 * FS :], (clean - near)[5 * FS :]) > 25
 
 
+def test_a_muted_loudspeaker_adds_no_echo(rng):
+    far = talk(rng, 6)
+    mic = heard(rng, far) * np.repeat([1, 0], [5 * FS, FS]) + 0.01 * rng.standard_normal(len(far))
+    clean = EchoCanceller(1000).run(far, mic, fs=FS)[1]
+    assert clean[5 * FS + 400 :].std() < 0.011
+
+
 def test_keeps_the_echo_when_the_far_end_repeats(rng):
     far = np.tile(talk(rng, 0.4), 20)
     assert last_second(far, heard(rng, far))[0] > 30
