@@ -9,10 +9,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from ..core.errors import InputError
-from .base import Task, checked_rows
+from .base import RowFunction, Task, checked_rows
 from .estimators import NetworkEstimator
 from .layers import Dense, Layer
 from .losses import Loss, SquaredError
+from .network import Network
 from .problem import Problem
 
 _ALPHA = 0.03
@@ -62,8 +63,13 @@ class AutoAssociative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The bottleneck's values, `(n, units)`."""
         x = checked_rows(self, X)
-        depth = 1 + [layer.units for layer in self.network_.layers].index(self._n_features_out)
-        return self.network_.head(depth).predict(x)
+        return self._encoder().predict(x)
+
+    def _encoder(self) -> Network:
+        return self.network_.head(1 + [layer.units for layer in self.network_.layers].index(self._n_features_out))
+
+    def compiled(self, method: str = "predict") -> RowFunction:
+        return self._encoder().apply if method == "transform" else super().compiled(method)
 
     def residuals(self, X: ArrayLike) -> np.ndarray:
         """Each reading minus its reproduction, `(n, features)`, in standard deviations of the training rows."""

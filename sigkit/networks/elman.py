@@ -13,6 +13,7 @@ from .estimators import NetworkClassifier, NetworkEstimator, NetworkRegressor
 from .layers import Elman, Layer
 from .losses import Loss
 from .problem import Problem
+from .rows import nonzero
 from .trainers import Adam, Trainer
 
 _ALPHA = 0.2
@@ -61,8 +62,7 @@ class _Elman(NetworkEstimator):
         A row of weight zero is seen, but its target is not asked for.
         """
         x, targets, weights, loss = self._task(X, y, sample_weight)
-        if not weights.any():
-            raise InputError("every row's weight is zero; give some rows or classes a weight above zero")
+        weights = nonzero(weights)
         self._train(x, targets, weights, loss, _numbered(sequences, len(x)))
         return self
 

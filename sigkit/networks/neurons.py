@@ -49,6 +49,13 @@ def _learn(rule: int, x: np.ndarray, targets: np.ndarray, rates: np.ndarray, wei
                 weights[winner, k] += rates[row] * (x[row, k] - weights[winner, k])
 
 
+def _pooled(old: Scaling, new: Scaling, share: float) -> Scaling:
+    """The scaling of two sets of rows together, of which the new ones are `share`."""
+    gap = new.centre - old.centre
+    variance = (1 - share) * old.spread**2 + share * new.spread**2 + share * (1 - share) * gap**2
+    return Scaling(old.centre + share * gap, np.sqrt(variance))
+
+
 class _Neurons(BaseEstimator):
     """A subclass names its rule, and gives the starting weights."""
 
@@ -80,10 +87,11 @@ class _Neurons(BaseEstimator):
         x = checked_rows(self, X, fitting=rng is not None)
         targets = self._targets(y, len(x), fresh=rng is not None)
         if rng is not None:
-            measured = Scaling.of(x)
-            # A column that has not varied yet may do so in later rows.
-            self.inputs_ = Scaling(measured.centre, np.where(measured.spread > 0, measured.spread, 1))
+            self.inputs_, self.rows_seen_ = Scaling.of(x), len(x)
             self.weights_ = self._start(self._seen(x), targets, rng)
+        else:
+            self.rows_seen_ += len(x)
+            self.inputs_ = _pooled(self.inputs_, Scaling.of(x), len(x) / self.rows_seen_)
         return self._seen(x), targets
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -97,7 +105,7 @@ class _Neurons(BaseEstimator):
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Learn from each row once, in order, at the full rate. The first call's rows fix the scaling."""
+        """Learn from each row once, in order, at the full rate. The scaling follows all the rows so far."""
         x, targets = self._prepare(X, y, None if hasattr(self, "weights_") else generator(self.random_state))
         if (self.weights_.shape[1], self._rule == DELTA and len(self.weights_)) != (x.shape[1], targets.shape[1]):
             raise ShapeError("these rows or targets have other columns than the earlier ones; call fit to start afresh")

@@ -10,6 +10,7 @@ from ..core.errors import ShapeError
 from .layers import DELTA, FIRST, KEPT, LAST, PLANES, VALUE, backward, forward, make_work
 from .losses import link, measure
 from .network import TILE, Network, rows_per_call
+from .rows import nonzero
 from .scaling import Scaling
 
 # What a sweep does with each batch's gradient. A new mini-batch rule is one more branch in `_update`.
@@ -61,7 +62,7 @@ class Problem:
         scaled = network.outputs.apply(targets[:, : self.outputs])
         self.targets = np.ascontiguousarray(np.hstack([scaled, targets[:, self.outputs :]]), self.dtype)
         self._follows = np.append(False, sequences[1:] == sequences[:-1])
-        self.weights = (weights / weights.mean()).astype(self.dtype)
+        self.weights = (weights / nonzero(weights).mean()).astype(self.dtype)
         shares = [layer.shrinkage(inputs) for layer, inputs in zip(network.layers, widths, strict=False)]
         self.shrinkage = np.concatenate(shares).astype(self.dtype)
         self.penalise(penalty)

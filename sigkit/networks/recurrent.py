@@ -33,7 +33,7 @@ class Recurrent(Predict):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not getattr(getattr(self.model, "network_", None), "recurrent", False):
-            raise InputError(f"this {type(self.model).__name__} has no context; use Predict(model)")
+            raise InputError(f"Recurrent takes one Elman network, not {type(self.model).__name__}; see Predict")
 
     def open(self, spec: Spec) -> Stage:
         return _WithContext(super().open(spec).spec, self, self._column_order(spec))

@@ -9,15 +9,20 @@ from ..core.checks import number
 from ..core.errors import InputError
 
 
+def nonzero(weights: np.ndarray) -> np.ndarray:
+    """`weights`, unless they are all zero."""
+    if not weights.any():
+        raise InputError("every training or held-out row's weight is zero; give some a weight above zero")
+    return weights
+
+
 def distinct(x: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct rows that have weight, sorted, each with the summed weight of its copies.
 
     So a weight of two is exactly a repeated row, the rows' order does not matter, and no copy of a
     training row is held out for validation.
     """
-    present = np.flatnonzero(weights)
-    if not len(present):
-        raise InputError("every row's weight is zero; give some rows or classes a weight above zero")
+    present = np.flatnonzero(nonzero(weights))
     table = np.ascontiguousarray(np.hstack([x, targets])[present])
     keys = table.view(f"V{table.shape[1] * table.itemsize}")[:, 0]  # sorts much faster than `axis=0`
     _, first, copies = np.unique(keys, return_index=True, return_inverse=True)

@@ -1,6 +1,7 @@
 import numpy as np
 from sklearn.decomposition import PCA
 
+from sigkit import Predict
 from sigkit.networks import AutoAssociative
 
 
@@ -13,3 +14,4 @@ def test_one_unit_follows_a_curve_that_one_principal_component_cannot(rng):
     assert -model.score(x[400:]) < 0.02 * np.mean((scaled - linear.inverse_transform(linear.transform(scaled))) ** 2)
     assert abs(np.corrcoef(model.transform(x)[:, 0], load)[0, 1]) > 0.95
     assert np.median(model.score_samples(x + np.array([0, 6e5, 0, 0]))) < model.score_samples(x).min()
+    np.testing.assert_allclose(Predict(model, "transform").run(x), model.transform(x))

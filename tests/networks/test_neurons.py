@@ -26,3 +26,14 @@ def test_competitive_units_find_the_clusters_online():
     for rows in np.split(x, 8):
         model.partial_fit(rows)
     assert adjusted_rand_score(truth, model.predict(x)) == 1
+
+
+def test_single_rows_in_any_unit_are_scaled_as_the_whole_table_would_be(rng):
+    x, model = (
+        5 + 1e-3 * (rng.normal(size=(300, 1)) + 0.1 * rng.normal(size=(300, 3))),
+        Hebb(1, rate=0.2, random_state=0),
+    )
+    for row in x:
+        model.partial_fit([row])
+    np.testing.assert_allclose(model.inputs_.spread, x.std(axis=0))
+    np.testing.assert_allclose(abs(model.weights_), 3**-0.5, atol=0.05)
