@@ -36,7 +36,7 @@ class Recurrent(Predict):
             raise InputError(f"Recurrent takes one Elman network, not {type(self.model).__name__}; see Predict")
 
     def open(self, spec: Spec) -> Stage:
-        return _WithContext(super().open(spec).spec, self, self._column_order(spec))
+        return _WithContext(super().open(spec).spec, self, self.column_order(spec))
 
     def _function(self) -> Callable[..., np.ndarray]:
         return self.model._row_function(self.method)
