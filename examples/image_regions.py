@@ -31,7 +31,9 @@ def describe(image, truth):
     """The regions, and for each its colour moments and Gabor responses, and its commonest kind."""
     patches = segmentation.slic(image, n_segments=30, compactness=20, sigma=1)
     likeness = graph.rag_mean_color(255 * image, patches, mode="similarity")
-    regions = np.unique(graph.cut_normalized(patches, likeness, thresh=0.05, rng=0), return_inverse=True)[1].reshape(SIZE, SIZE)
+    regions = np.unique(graph.cut_normalized(patches, likeness, thresh=0.05, rng=0), return_inverse=True)[1].reshape(
+        SIZE, SIZE
+    )
     grey = image.mean(axis=2) - image.mean()
     responses = np.stack([np.abs(fftconvolve(grey, gabor, "same")) for gabor in GABORS], axis=-1)
     features, kinds = [], []

@@ -15,6 +15,8 @@ from .enhancer import LineEnhancer as LineEnhancer
 from .enhancer import Predictor as Predictor
 from .equalizer import Equalizer as Equalizer
 from .fast_rls import FastRLS as FastRLS
+from .files import Cancellation as Cancellation
+from .files import cancel_file as cancel_file
 from .gaps import Gaps as Gaps
 from .lms import LMS as LMS
 from .lms import NLMS as NLMS

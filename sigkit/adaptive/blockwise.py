@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ..core import InputError, Spec, Stage
 from ..core.compiled import kernel
 from ..core.signals import real_dtype
 from .memory import ACCEPTED, REFUSED
 from .partitions import Partitions
-from .rule import AdaptiveFilter, OnChannels, _BetweenChannels
+from .rule import AdaptiveFilter
 from .stage import _SMALLEST, AdaptiveStage
 from .stream import AdaptiveStream, Pair
 
@@ -36,6 +35,7 @@ class BlockwiseStage(Stage):
         self.gathered, self.wanted = bank.reference, bank.desired
         #: The y and e of the last whole block.
         self.results = np.zeros((2, len(bank.desired)))
+        self.delay = bank.block
         self.real = real_dtype(spec.dtype)
         self.smallest = _SMALLEST[self.real]
         self.batch = max(1, min(self.batch, _BATCH_PRODUCTS // len(bank.shares)))
@@ -102,7 +102,7 @@ class BlockwiseStream(AdaptiveStream):
     @property
     def delay(self) -> int:
         """Samples of silence that come out before the answer to the first sample."""
-        return self.stage.bank.block
+        return self.stage.delay
 
     def step(self, *_: Any) -> NoReturn:  # type: ignore[override]
         """Not offered: a single sample has no answer until its block is whole."""
@@ -136,56 +136,7 @@ class BlockwiseStream(AdaptiveStream):
 class BlockwiseFilter(AdaptiveFilter):
     """An adaptive filter whose `open` returns a `BlockwiseStage`."""
 
-    stream_class: ClassVar[type[BlockwiseStream]] = BlockwiseStream
-
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> BlockwiseStream:
-        """Start a run on a reference of `channels` channels. The first chunk fixes what is left out."""
-        return self.stream_class(self, fs, channels, dtype, spec=spec)
-
-    def on(self, x: int | tuple[int, ...] = 0, d: int = 1, keep: str = "error") -> OnChannels:
-        """This filter as a one-input block for chains, whose rows come late but aligned with the input."""
-        return OnChannelsInBlocks(self, x, d, keep)
-
-
-@dataclass(frozen=True)
-class OnChannelsInBlocks(OnChannels):
-    """`OnChannels` for a filter that answers late: it leaves out the leading silence, and `flush` gives the rest."""
-
-    def open(self, spec: Spec) -> Stage:
-        super().open(spec)  # for its checks
-        return _Realigned(self, spec)
-
-
-class _Realigned(_BetweenChannels):
-    filter: Any
-    delay: int
-    position: int
-
-    def __init__(self, block: OnChannels, spec: Spec) -> None:
-        super().__init__(block, spec)
-        self.spec, self.delay = self.spec.but(offset=spec.offset), self.filter.bank.block
-
-    def process(self, chunk: np.ndarray) -> np.ndarray:
-        silent = max(0, self.delay - self.position)
-        if not silent:
-            return super().process(chunk)
-        allocate, self.allocate = self.allocate, self.spec.empty  # not all of these rows are for the caller
-        try:
-            return super().process(chunk)[silent:]
-        finally:
-            self.allocate = allocate
-
-    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
-        rows = self.process(chunk)
-        owed = self.filter.drain()[self.block.keep == "error"]
-        return np.concatenate([rows, owed[max(0, self.delay - self.position) :]])
+    stream_class = BlockwiseStream
 
 
 @kernel

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from numpy.typing import DTypeLike
-
-from ..core import Spec
+from ..core import Spec, Stream
 from .rls import RLS
 from .rule import AdaptiveFilter, with_taps
 from .stage import AdaptiveStage
-from .stream import AdaptiveStream
 
 
 @dataclass(frozen=True)
@@ -47,14 +44,6 @@ class NoiseCanceller(AdaptiveFilter):
     def open(self, spec: Spec) -> AdaptiveStage:
         return self._filter.open(spec)
 
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> AdaptiveStream:
-        stream = self._filter.stream(fs, channels, dtype, spec=spec)  # a rule may have its own kind of stream
-        stream.block = self
-        return stream
+    @property
+    def stream_class(self) -> type[Stream]:  # type: ignore[override]
+        return self._filter.stream_class

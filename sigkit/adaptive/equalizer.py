@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy import uint64 as unsigned
-from numpy.typing import DTypeLike
 
 from ..core import Block, DivergenceError, InputError, Spec, Stage, Stream
 from ..core.checks import number, one_of, whole_number
@@ -102,16 +101,9 @@ class Equalizer(Block):
         spec.require_signal(self)
         return _Equalizing(self, spec)
 
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> EqualizerStream:
-        """Start a run on `channels` antennas. The first chunk fixes what is left out."""
-        return EqualizerStream(self, fs, channels, dtype, spec=spec)
+    @property
+    def stream_class(self) -> type[Stream]:  # type: ignore[override]
+        return EqualizerStream
 
     @property
     def mixes_channels(self) -> bool:

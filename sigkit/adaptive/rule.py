@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from ..core import Block, InputError, ShapeError, Spec, Stage
+from ..core import Block, InputError, ShapeError, Spec, Stage, Stream
 from ..core.checks import one_of, whole_number
 from .stage import AdaptiveStage
 from .stream import AdaptiveStream, Pair, as_pair
@@ -30,6 +30,7 @@ class AdaptiveFilter(Block):
     taps: int = 32
     frozen: bool = field(default=False, kw_only=True)
     tunable: ClassVar[tuple[str, ...]] = ("frozen",)
+    stream_class: ClassVar[type[Stream]] = AdaptiveStream
 
     def __post_init__(self) -> None:
         one_of("frozen", self.frozen, (False, True))
@@ -38,17 +39,6 @@ class AdaptiveFilter(Block):
     def open(self, spec: Spec) -> AdaptiveStage:
         """Fresh state for a reference described by `spec`."""
         raise NotImplementedError
-
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> AdaptiveStream:
-        """Start a run on a reference of `channels` channels. The first chunk fixes what is left out."""
-        return AdaptiveStream(self, fs, channels, dtype, spec=spec)
 
     def run(self, x: ArrayLike, d: ArrayLike, *, fs: float | None = None) -> Pair:  # type: ignore[override]
         """Adapt over a reference `x`, `(n,)` or `(n, channels)`, and a desired signal `d`, `(n,)`.
@@ -141,13 +131,22 @@ class _BetweenChannels(Stage):
 
     def __init__(self, block: OnChannels, spec: Spec) -> None:
         self.block, self.references, self.position = block, np.ravel(block.x), 0
-        self.filter = block.rule.open(spec.but(shape=self.references.shape))
-        super().__init__(self.filter.spec)
+        self.filter: Any = block.rule.open(spec.but(shape=self.references.shape))
+        super().__init__(self.filter.spec.but(offset=spec.offset))
         self.batch = self.filter.batch
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
-        kept, d = self.allocate(len(chunk)), chunk[:, self.block.d].copy()
+        # A filter that works in blocks begins with silence, which is left out so that rows align with the input.
+        silent = max(0, self.filter.delay - self.position)
+        kept, d = (self.spec.empty if silent else self.allocate)(len(chunk)), chunk[:, self.block.d].copy()
         y, e = (d, kept) if self.block.keep == "error" else (kept, d)
         self.filter.advance(chunk.take(self.references, axis=1), d, y, e, self.position)
         self.position += len(chunk)
-        return kept
+        return kept[silent:]
+
+    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
+        rows = self.process(chunk)
+        if not self.filter.delay:
+            return rows
+        owed = self.filter.drain()[self.block.keep == "error"]
+        return np.concatenate([rows, owed[max(0, self.filter.delay - self.position) :]])

@@ -39,6 +39,7 @@ class AdaptiveStage(Stage):
         look_back: Samples before the window that stay in the delay line.
     """
 
+    delay = 0  # samples by which its answers come late
     state = ("memory", "running", "held")
 
     def __init__(

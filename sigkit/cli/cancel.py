@@ -32,9 +32,7 @@ def cancel(
 
     Noise and echo need a reference. Unless told otherwise, the last channel is cleaned and the others are references.
     """
-    from ..adaptive.cancel_file import cancel_file
-
-    done = cancel_file(kind, source, target, progress=progress, **options)
+    done = sigkit.adaptive.cancel_file(kind, source, target, progress=progress, **options)
     for note in done.notes:
         complain(note)
     changes = ", ".join(f"{name} {-less:+.1f} dB" for name, less in zip(done.channels, done.reduction, strict=True))

@@ -12,8 +12,8 @@ from .errors import SigkitError as SigkitError
 from .frames import Frame as Frame
 from .frames import Framer as Framer
 from .overlapped import Overlapped as Overlapped
+from .records import plain as plain
 from .segments import SegmentBlock as SegmentBlock
 from .spec import Spec as Spec
 from .stage import Stage as Stage
 from .stream import Stream as Stream
-from .records import plain as plain

@@ -94,7 +94,7 @@ class Predict(Block):
 
     def open(self, spec: Spec) -> Stage:
         model = self.model
-        order = self._column_order(spec)
+        order = self.column_order(spec)
         function = self._function()
         probe = np.asarray(function(np.ones((1, model.n_features_in_), spec.dtype)))
         classes = getattr(model, "classes_", None)
@@ -112,7 +112,8 @@ class Predict(Block):
         stage.may_refuse = not hasattr(model, "compiled")
         return stage
 
-    def _column_order(self, spec: Spec) -> list[int] | slice:
+    def column_order(self, spec: Spec) -> list[int] | slice:
+        """Which of the values in a row of `spec` the model takes, in its order."""
         wanted = getattr(self.model, "feature_names_in_", None)
         if wanted is not None and spec.columns is not None and len(spec.shape) == 1:
             missing = [name for name in wanted if name not in spec.columns]

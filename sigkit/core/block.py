@@ -34,6 +34,8 @@ class Block:
 
     #: Parameters that `Stream.tune` may change in mid-run.
     tunable: ClassVar[tuple[str, ...]] = ()
+    #: What `stream` returns. Blocks of two inputs have streams of their own.
+    stream_class: ClassVar[type[Stream]] = Stream
 
     def open(self, spec: Spec) -> Stage:
         """Fresh state for input described by `spec`. Raises `InputError` if it cannot be processed."""
@@ -46,9 +48,9 @@ class Block:
         dtype: DTypeLike | None = None,
         *,
         spec: Spec | None = None,
-    ) -> Stream:
+    ) -> Any:
         """Start a run at `fs` Hz. The first chunk fixes what is left out; or give it all as `spec`."""
-        return Stream(self, fs, channels, dtype, spec=spec)
+        return self.stream_class(self, fs, channels, dtype, spec=spec)
 
     def run(self, x: ArrayLike, *, fs: float | None = None) -> np.ndarray:
         """Process a whole signal, `(n,)` or `(n, channels)`, sampled at `fs` Hz."""

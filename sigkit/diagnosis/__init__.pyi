@@ -5,6 +5,7 @@ from .evaluation import Rate as Rate
 from .evaluation import evaluate as evaluate
 from .fusion import ModelBank as ModelBank
 from .fusion import fuse as fuse
+from .journal import diagnose_all as diagnose_all
 from .judge import Judge as Judge
 from .model import Features as Features
 from .model import Model as Model
@@ -17,9 +18,8 @@ from .results import Source as Source
 from .sensors import SensorValidator as SensorValidator
 from .sensors import ValidateSensors as ValidateSensors
 from .setup import Setup as Setup
-from .training import train as train
-from .verdict import diagnose as diagnose
-from .journal import diagnose_all as diagnose_all
 from .tabulate import Summary as Summary
 from .tabulate import summarise_all as summarise_all
 from .tabulate import write_features as write_features
+from .training import train as train
+from .verdict import diagnose as diagnose

@@ -253,7 +253,7 @@ class ValidateSensors(Block):
 
     def open(self, spec: Spec) -> Stage:
         spec.require_signal(self, real=True)
-        order = Predict(self.validator, "transform")._column_order(spec)
+        order = Predict(self.validator, "transform").column_order(spec)
         named = spec.columns is not None and not hasattr(self.validator, "feature_names_in_")
         names = tuple(self.validator.get_feature_names_out(spec.columns if named else None))
         flags = tuple(f"{name}_faulty" for name in names)

@@ -1,11 +1,11 @@
 from .adaptive import correlation_spectrum as correlation_spectrum
 from .adaptive import learning_curves as learning_curves
 from .adaptive import weight_tracks as weight_tracks
-from .diagnosis import diagnosis_figure as diagnosis_figure
-from .tuning import range_chart as range_chart
-from .trends import trend_figure as trend_figure
 from .blocks import show as show
+from .diagnosis import diagnosis_figure as diagnosis_figure
 from .results import show_cyclic_coherence as show_cyclic_coherence
 from .results import show_kurtogram as show_kurtogram
 from .results import show_singularities as show_singularities
+from .trends import trend_figure as trend_figure
+from .tuning import range_chart as range_chart
 from .views import view as view

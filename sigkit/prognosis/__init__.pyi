@@ -5,8 +5,13 @@ from .forecaster import Forecaster as Forecaster
 from .forecaster import backtest as backtest
 from .grey import GreyForecaster as GreyForecaster
 from .lags import LagForecaster as LagForecaster
+from .life import RemainingLife as RemainingLife
 from .series import Series as Series
 from .similar import SimilarDayForecaster as SimilarDayForecaster
 from .survival import CoxNetwork as CoxNetwork
 from .survival import HazardNetwork as HazardNetwork
 from .survival import concordance_index as concordance_index
+from .tracker import Status as Status
+from .tracker import Trend as Trend
+from .tracker import trend as trend
+from .watch import Monitor as Monitor

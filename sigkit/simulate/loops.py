@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import uint64 as unsigned
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from ..core import Block, DivergenceError, InputError, ShapeError, Spec, Stage, Stream
 from ..core.checks import fits_in_memory
@@ -189,17 +189,6 @@ class Part(Block):
 
     def open(self, spec: Spec) -> LoopStage:
         raise NotImplementedError
-
-    def stream(
-        self,
-        fs: float | None = None,
-        channels: int | None = None,
-        dtype: DTypeLike | None = None,
-        *,
-        spec: Spec | None = None,
-    ) -> Any:
-        """Start a run from rest, stepped `fs` times a second."""
-        return self.stream_class(self, fs, channels, dtype, spec=spec)
 
     def run(self, a: ArrayLike, b: ArrayLike | None = None, *, fs: float | None = None) -> np.ndarray:
         """The output for two inputs `(n,)`, from rest and with no feedback."""

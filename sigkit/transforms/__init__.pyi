@@ -27,6 +27,7 @@ from .ordermap import OrderMap as OrderMap
 from .orders import resample_by_angle as resample_by_angle
 from .orders import synchronous_average as synchronous_average
 from .orders import tachometer_turns as tachometer_turns
+from .reassigned import InverseSynchrosqueezedSTFT as InverseSynchrosqueezedSTFT
 from .reassigned import ReassignedSTFT as ReassignedSTFT
 from .reassigned import SynchrosqueezedSTFT as SynchrosqueezedSTFT
 from .ridges import track_ridges as track_ridges
@@ -45,4 +46,3 @@ from .welch import Coherence as Coherence
 from .welch import CrossSpectrum as CrossSpectrum
 from .welch import Spectrogram as Spectrogram
 from .welch import Welch as Welch
-from .reassigned import InverseSynchrosqueezedSTFT as InverseSynchrosqueezedSTFT

@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 import sigkit
 import sigkit.cli.cancel
 from sigkit import InputError
-from sigkit.adaptive import EchoCanceller, NoiseCanceller, Notch
-from sigkit.adaptive.cancel_file import cancel_file
+from sigkit.adaptive import EchoCanceller, NoiseCanceller, Notch, cancel_file
 from sigkit.cli.app import app
 
 FS = 8000
