@@ -17,7 +17,7 @@ from sigkit.simulate import random_specimen
 
 TRAINING, HELD_OUT = range(12_000), range(12_000, 16_000)
 SHARES = (0.3, 0.28, 0.38, 0.04)  # of the faults: balls have the most faces, and cages seldom fail first
-FALSE_ALARMS, DOUBTED = 0.006, 0.08  # shares of sound machines that may get a finding, and "inconclusive"
+FALSE_ALARMS, DOUBTED = 0.01, 0.06  # shares of sound machines that may get a finding, and "inconclusive"
 
 
 def example(seed):
@@ -42,7 +42,7 @@ def best_judge(training, held_out):
     evidence, truth = held_out
     tried = []
     for kind in (BPClassifier, WaveletNetClassifier):
-        model = kind(hidden=(48,), trainer=Adam(0.005, 128, dropout=0.1), alpha=3.0, max_epochs=80, random_state=0).fit(
+        model = kind(hidden=(96,), trainer=Adam(0.005, 128, dropout=0.1), alpha=5.0, max_epochs=80, random_state=0).fit(
             rows.reshape(-1, rows.shape[-1]), training[1].ravel()
         )
         probabilities = Judge(model.network_, 0.5, 0.5).probabilities(evidence)

@@ -76,9 +76,10 @@ def bearing_call(result):
 
 
 def look_alike(seed):
+    """A machine with its shaft harmonics and one kind of source that the training machines lack."""
     rng, specimen = np.random.default_rng(seed), random_specimen(3 * 10**6 + seed)
     kind = list(LOOK_ALIKES)[seed % len(LOOK_ALIKES)]
-    sources = specimen.machine.sources + LOOK_ALIKES[kind](rng, rng.uniform(1, 4))
+    sources = specimen.machine.sources[:1] + LOOK_ALIKES[kind](rng, rng.uniform(1, 4))
     x = replace(specimen, machine=replace(specimen.machine, sources=sources)).record()
     result = sigkit.diagnose(x, fs=specimen.fs, rpm=specimen.nameplate_rpm, bearing=specimen.machine.bearing)
     return kind, bool(result.findings)

@@ -1,4 +1,4 @@
-"""Models trained on the public recordings: each feature family on unseen specimens, and transfer to an unseen machine."""
+"""Models trained on the public recordings: each feature family on unseen specimens, and on an unseen machine."""
 
 from functools import partial
 

@@ -11,7 +11,7 @@ from benchmarks.data import DATA
 from sigkit.prognosis.tracker import Trend, trend
 from sigkit.simulate import random_specimen
 
-RECORDS = 60
+RECORDS = 40
 
 
 def sound_history(seed):

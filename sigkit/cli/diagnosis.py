@@ -57,7 +57,7 @@ def diagnose(
     check_output(report, *inputs, model, out, options.get("baseline"))
     check_output(out, *inputs, model, options.get("baseline"))
     outcomes = sigkit.diagnosis.diagnose_all(inputs, model=model, out=out, progress=progress, **options)
-    page = report and partial(sigkit.report.write_report, path=report)
+    page = partial(sigkit.report.write_report, path=report) if report else None
     show(outcomes, "verdict" if as_json else sigkit.report.diagnosis_text, page)
 
 

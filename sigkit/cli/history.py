@@ -21,7 +21,7 @@ def trend(inputs: Inputs, learn: Learn = 10, report: Report = None, as_json: Jso
     """Follow machines through their history, and say which is getting worse."""
     check_output(report, *inputs)
     outcomes = sigkit.prognosis.trend(inputs, learn=learn, progress=progress, **options)
-    page = report and partial(sigkit.report.write_trend_report, path=report)
+    page = partial(sigkit.report.write_trend_report, path=report) if report else None
     show(outcomes, "state" if as_json else sigkit.report.trend_text, page)
 
 

@@ -43,7 +43,7 @@ def demo(*, network: str = "bp", seed: int = 0, progress: Progress = iter) -> li
         specimen = random_specimen(10**6 + 100 * seed + index, [label] * (label != HEALTHY), _LEVEL)
         recording, setup = Recording(specimen.record(), specimen.fs), _setup(specimen)
         if index < _TRAINED_ON * len(_LABELS):
-            measurement = next(stretches(recording, setup))
+            measurement = next(stretches(recording.as_file(), setup))
             examples.append(Example.of(str(index), label, measurement, features.extract(measurement)[0], {}))
             continue
         model = model or fit_model(examples, features, network, seed)

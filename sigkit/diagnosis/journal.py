@@ -109,5 +109,5 @@ def _key(job: Job, model: Model | ModelBank | None) -> str:
                 status = Path(part).stat()
                 digest.update(repr((status.st_size, status.st_mtime_ns)).encode())
         elif part is not None:
-            digest.update(np.ascontiguousarray(getattr(part, "samples", part)))
+            digest.update(np.ascontiguousarray(getattr(part, "samples", part)).data)
     return digest.hexdigest()[:16]

@@ -59,7 +59,7 @@ class Features:
 
     def extract(self, measurement: Measurement) -> tuple[dict[str, float], Measurement, dict[str, Family] | None]:
         """The named values; the measurement as it is behind the front stages; its families, if they were sought."""
-        measurement, row, families = self._in_front(measurement), {}, None
+        measurement, row, families = self._in_front(measurement), dict[str, float](), None
         if "envelope" in self.names:
             if not measurement.setup.bearing:
                 raise InputError("envelope features need the bearing; give bearing=, or its orders in the manifest")

@@ -102,7 +102,7 @@ def _pattern(excess: np.ndarray, axial: np.ndarray, blades: int | None) -> tuple
         return "looseness", counts
     if max(once, twice) < total.max() or not total.any():
         return None, counts
-    if twice >= 0.5 * once:
+    if twice >= 0.75 * once:  # heavy unbalance distorts, and brings some 2× of its own
         return "misalignment", counts & np.isin(_ORDERS, (1, 2, 3))
     first = excess[:, _ORDERS == 1][:, 0]
     bent = axial.any() and first[axial].max() > first[~axial].max(initial=0)
@@ -128,7 +128,8 @@ def named_sources(measurement: Measurement) -> list[Source]:
             if height > _CLEAR
         )
         if lines:
-            summary = f"{name.replace('_', ' ').capitalize()} at {hertz:.1f} Hz shows at {', '.join(one.label for one in lines)}."
+            labels = ", ".join(line.label for line in lines)
+            summary = f"{name.replace('_', ' ').capitalize()} at {hertz:.1f} Hz shows at {labels}."
             sources.append(
                 Source(name, hertz / shaft, measurement.channels[channel], Evidence(summary, "spectrum", lines))
             )

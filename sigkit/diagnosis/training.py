@@ -59,7 +59,9 @@ def read_example(features: Features | None, job: Job) -> Example:
         measurement = next(stretches(recording, setup))
     if measurement.unusable:
         raise InputError(measurement.unusable)
-    groups = {name: job.values[name].casefold() for name in ("specimen", "machine", "equipment") if name in job.values}
+    groups: dict[str, str] = {
+        name: job.values[name].casefold() for name in ("specimen", "machine", "equipment") if name in job.values
+    }
     return Example.of(job.file, label, measurement, features.extract(measurement)[0] if features else {}, groups)
 
 

@@ -45,7 +45,7 @@ class Family:
 
 def find_families(survey: Survey, bearing: Bearing, lines: Lines | None = None) -> dict[str, Family]:
     """Each fault's family among `lines`, by default the survey's free ones. The strongest takes its lines first."""
-    rest, found = (lines or survey.free).copy(), {}
+    rest, found = (lines or survey.free).copy(), dict[str, Family]()
     spacings = {"outer_race": 1.0, "inner_race": 1.0, "rolling_element": bearing.ftf, "cage": 0.0}
     # The cage comes last: the ball-pass rate is one of its harmonics.
     while waiting := [fault for fault in BEARING_FAULTS[:3] if fault not in found] or {"cage"} - set(found):

@@ -13,7 +13,7 @@ from ..machines import BEARING_FAULTS, Bearing
 from ..transforms.demodulation import band_envelopes, local_floor
 from ..transforms.orders import interpolate
 from .lines import HARMONICS, SLIP, Lines
-from .speed import FASTEST, NAMEPLATE_ERROR, SHAFT_TOLERANCE, SLOWEST, find_speed, shaft_harmonics
+from .speed import FASTEST, NAMEPLATE_ERROR, SHAFT_TOLERANCE, SLOWEST, Speed, find_speed, shaft_harmonics
 from .tracking import even_angles
 
 # Longer records are averaged in parts of about this many turns. Otherwise any harmless line
@@ -45,6 +45,8 @@ class Survey:
         featureless: Whether every channel is white noise and nothing else.
         speed_range: The lowest and highest speed, relative to the mean.
     """
+
+    speed: Speed
 
     def __init__(
         self,

@@ -51,10 +51,11 @@ def trend_figure(history: Sequence[Status], figure: Figure | None = None) -> Fig
             axes.axvspan(edges[rows[0]], edges[rows[-1] + 1], color=_TINTS.get(state, "none"), linewidth=0, zorder=0)
     label(levels, "Overall level (grey: learning, amber: warning, red: alarm)", "", "RMS")
     label(growth, "Indicators", "", "Times normal")
-    traces = [status.trace for status in history]
-    if all(trace is not None for trace in traces):
-        hertz = np.linspace(0, max(trace[0, -1] for trace in traces), 200)  # type: ignore[index]
-        decibels = 20 * np.log10(np.array([np.interp(hertz, *trace, right=np.nan) for trace in traces]).T + 1e-30)  # type: ignore[misc]
+    traces = [status.trace for status in history if status.trace is not None]
+    if len(traces) == len(history):
+        hertz = np.linspace(0, max(trace[0, -1] for trace in traces), 200)
+        amplitudes = np.array([np.interp(hertz, trace[0], trace[1], right=np.nan) for trace in traces])
+        decibels = 20 * np.log10(amplitudes.T + 1e-30)
         low, high = np.nanpercentile(decibels, [10, 100])
         image = waterfall.pcolormesh(edges, np.linspace(0, hertz[-1], 201), decibels, vmin=low, vmax=high, cmap="magma")
         figure.colorbar(image, ax=waterfall, label="dB", pad=0.01)

@@ -48,7 +48,7 @@ class Reading:
 
 
 def take_reading(x: Any, setup: Setup) -> Reading:
-    """The indicators of an array, recording or file. Clipped and very short records count too: they still have levels."""
+    """The indicators of an array, recording or file. Clipped and very short records still have levels."""
     with opened(x, setup) as recording:
         record = next(stretches(recording, setup, screened=False))
     if len(record.samples) < _FEWEST_SAMPLES:

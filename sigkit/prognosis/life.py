@@ -21,7 +21,7 @@ class RemainingLife:
 
 
 def remaining_life(times: np.ndarray, growth: np.ndarray, unit: str) -> RemainingLife | None:
-    """Extrapolate `growth`, the logarithm of the level over its normal, at `times` since the onset; None without a trend.
+    """Extrapolate `growth`, the logarithm of the level over its normal, at `times` since the onset, if it rises.
 
     The interval allows for the slope's error, for the unknown level at failure, and for damage that speeds up.
     """
@@ -38,5 +38,5 @@ def remaining_life(times: np.ndarray, growth: np.ndarray, unit: str) -> Remainin
     now, elapsed = float(np.median(growth[-3:])), float(np.ptp(times))
     left = np.maximum(_FAILURE_RATIOS - now, 0)
     soonest, estimate, latest = left / (slope + _SIGMAS * error * np.array([1, 0, -1]))
-    # Knowing nothing else, one is in the last tenth of a process one time in ten, and in its first half every other time.
+    # Knowing nothing else, one is in a process's last tenth one time in ten, and in its first half one time in two.
     return RemainingLife(float(estimate), float(min(soonest, elapsed / 9)), float(max(latest, elapsed)), unit)

@@ -77,7 +77,7 @@ class Monitor:
             time.sleep(_POLL_SECONDS)
 
     def listen(self, source: BinaryIO, *, form: str = "text", channels: int = 1, seconds: float = 1.0) -> None:
-        """Cut the samples of `source` into records of `seconds`, until it ends. A part of a record is kept for next time.
+        """Cut the samples of `source` into records of `seconds`, until it ends. What is left is kept for next time.
 
         `form` is `"text"`, one row of numbers a line, or the type of interleaved little-endian samples.
         """

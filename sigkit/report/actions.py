@@ -1,7 +1,7 @@
 """What to do about each verdict."""
 
 _ADVICE = {
-    "healthy": "No fault shows. Keep this recording as the machine's baseline, and measure again at the usual interval.",
+    "healthy": "No fault shows. Keep this recording as a baseline, and measure again at the usual interval.",
     "inconclusive": "Neither a fault nor health can be shown. Deal with the reasons given, and measure again.",
     "outer_race": "Plan to replace the bearing. Check its lubrication and its fit in the housing, and measure more "
     "often until then.",

@@ -67,7 +67,7 @@ class Run:
 
     def reach(self) -> np.ndarray:
         """How well a source reaches each sensor: one of them fully, the others less."""
-        gains = self.rng.uniform(0.3, 1.0, self.response.shape[1])
+        gains = self.rng.uniform(0.3, 1.0, (int(self.response.shape[1]),))
         return gains / gains.max()
 
 

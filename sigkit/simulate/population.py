@@ -116,7 +116,7 @@ class _Draw:
             order = self.rng.choice([1, 1, 1, 1, 2, 3])
             sources.append(Impacts(order, self.spread(0.3, 5), self.band(), jitter, scatter=scatter))
         if self.chance(0.15):
-            vanes = self.rng.integers(3, 13)
+            vanes = int(self.rng.integers(3, 13))
             depths = self.series(self.spread(0.1, 0.6), 3, 1.5)
             sources.append(ModulatedNoise(vanes, depths, self.spread(0.7, 3), self.band()))
             sources.append(ShaftHarmonics(self.series(self.spread(0.1, 3), 4, 1), vanes))
@@ -128,7 +128,7 @@ class _Draw:
         sources: list[Source] = []
         if self.chance(0.5):  # stiffness changes smoothly as each element passes through the load
             depth = self.spread(0.08, 0.6)
-            depths = (depth, depth * self.spread(0.05, 0.45), depth * self.spread(0.02, 0.15))
+            depths: tuple[float, ...] = (depth, depth * self.spread(0.05, 0.45), depth * self.spread(0.02, 0.15))
             sources.append(ModulatedNoise(outer, depths, self.spread(0.7, 2), self.band()))
         if self.chance(0.25):
             depths = self.series(self.spread(0.02, 0.1), 2, 1)
@@ -152,7 +152,7 @@ class _Draw:
             buzz = self.spread(0.2, 2) if self.chance(0.4) else 0.0
             sources.append(Mains(rng.choice([50, 60]), self.series(self.spread(0.1, 3), 8, 0.7), buzz))
         if self.chance(0.25):
-            order = rng.integers(1, 4) * rng.uniform(1.003, 1.04)
+            order = int(rng.integers(1, 4)) * rng.uniform(1.003, 1.04)
             sources.append(Inverter(rng.uniform(0.1, 0.4) * self.fs, order, self.spread(0.2, 8)))
         if self.chance(0.3):
             sources.append(Knocks(self.spread(0.3, 30), self.spread(0.2, 3), self.band()))

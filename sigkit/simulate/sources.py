@@ -231,7 +231,7 @@ class GearMesh:
 
 @dataclass(frozen=True)
 class Mains:
-    """Hum at harmonics of the line frequency `hertz`, and noise that buzzes at twice it, at `buzz` times the background.
+    """Hum at harmonics of the supply's `hertz`, and noise that buzzes at twice it, at `buzz` times the background.
 
     Example:
         >>> Mains(hertz=60).hertz
