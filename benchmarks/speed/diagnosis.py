@@ -26,7 +26,9 @@ def cases():
     for seconds, fs, channels in ((1, 12_000, 1), (10, 12_000, 1), (100, 12_000, 1), (10, 51_200, 3)):
         x = MACHINE.record(seconds, fs, channels=channels)
         ours = partial(sigkit.diagnose, x, fs=fs, rpm=1800, bearing="6205")
-        yield Case(f"diagnose, {seconds} s at {fs} Hz x {channels}", ours, {"floor: rfft": partial(fft.rfft, x, axis=0)})
+        yield Case(
+            f"diagnose, {seconds} s at {fs} Hz x {channels}", ours, {"floor: rfft": partial(fft.rfft, x, axis=0)}
+        )
 
     x = np.random.default_rng(0).standard_normal(2**20)
     front, frame, back = LineEnhancer(taps=32), sigkit.Frame(4096, hop=2048), BandEnergies() & Statistics()

@@ -54,6 +54,8 @@ def cases() -> Iterator[Case]:
             "emd-signal": partial(PyEMD.CEEMDAN(epsilon=NOISE, **theirs).ceemdan, max_imf=IMFS),
             "emd": partial(emd.sift.complete_ensemble_sift, **ensemble),
         }
+        if x.shape[1] > 1:
+            del peers["emd"]  # it raises when the noise of one trial has fewer modes than the signal
         yield _case(f"CEEMDAN, {trials} trials", CEEMDAN(IMFS, SIFTS, **ours), x, peers, 15)
 
         tones = np.cos(2 * np.pi * np.outer(np.arange(len(x)), [0.02, 0.08, 0.17, 0.29, 0.41])).sum(axis=1)

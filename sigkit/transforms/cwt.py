@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ _GROUP = 8  # frequencies transformed together: they fill the FFT's vectors, and
 _CACHED_BYTES = 2**18  # of a group's spectra; the FFT's own buffers must fit in the second-level cache beside them
 _BATCH_BYTES = 2**24  # of output, which every group writes its columns of in turn
 _THREADED_VALUES = 2**18  # less output than this is done before threads have started
+_NODES = np.arange(-3, 5)  # of the polynomial that fills in between the rows of a thinned transform
+_FILL_ERROR = 1e-7
 _RIDGE = 0.1
 _NAMED = {"morlet": Morlet(), "morse": Morse()}
 _FIRST_AXIS = np.array([0])
@@ -151,7 +153,7 @@ def _flat_weights(cwt: CWT, rate: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class _Group:
-    """Neighbouring columns, which share one length of FFT."""
+    """Neighbouring columns, which share one length of FFT. Slow ones are transformed at a lower rate and filled in."""
 
     wavelet: Analytic
     centres: np.ndarray
@@ -160,9 +162,25 @@ class _Group:
     gain: float
     real: np.dtype
 
+    @cached_property
+    def filling(self) -> np.ndarray:
+        """Lagrange's weights `(phases, nodes)`, for as many phases as the band allows to `_FILL_ERROR`."""
+        low, high = band(self.wavelet, self.centres)
+        cycles = np.linspace(low, high, 200)
+        # The polynomial's error on a sine, midway between its nodes, for each unit of the step.
+        rough = np.abs(sampled_response(self.wavelet, self.centres, cycles)).max(axis=1) * (2 * np.pi * cycles) ** 8
+        error = rough.max() * np.prod(np.abs(0.5 - _NODES)) / math.factorial(len(_NODES))
+        most = min((_FILL_ERROR / error) ** (1 / 8), 0.5 / max(-low, high), self.margin / len(_NODES), 16)
+        phases = 1 << int(math.log2(most)) if most >= 2 and len(self.centres) == _GROUP else 1
+        places = np.arange(phases)[:, None] / phases
+        others = [np.delete(_NODES, k) for k in range(len(_NODES))]
+        weights = [np.prod((places - rest) / (node - rest), axis=1) for node, rest in zip(_NODES, others, strict=True)]
+        return np.ascontiguousarray(np.transpose(weights), self.real)
+
     def fft_size(self, count: int) -> int:
         """The length that gives `count` rows for the least work."""
-        return _fft_size(count, self.margin, _CACHED_BYTES // (2 * self.real.itemsize * len(self.centres)))
+        cached = _CACHED_BYTES // (2 * self.real.itemsize * len(self.centres))
+        return _fft_size(count, self.margin, cached * len(self.filling))
 
 
 @lru_cache(maxsize=1024)
@@ -245,7 +263,8 @@ class _Analysis(Stage):
         def fill(group: _Group) -> None:
             size = group.fft_size(count)
             responses = (_short_responses if size <= 2**16 else _responses)(group, size)
-            _overlap_save(lanes[self.margin - group.margin :], group.margin, size, *responses, rows, group.column)
+            own = lanes[self.margin - group.margin :]
+            _overlap_save(own, group.margin, size, *responses, group.filling, rows, group.column)
 
         thread_map(fill, self.groups, self.workers if out.size >= _THREADED_VALUES else 1)
         return out
@@ -267,11 +286,19 @@ class _Synthesis(Resynthesis):
 
 @kernel
 def _overlap_save(
-    samples: np.ndarray, margin: int, size: int, low: int, gains: np.ndarray, rows: np.ndarray, column: int
+    samples: np.ndarray,
+    margin: int,
+    size: int,
+    low: int,
+    gains: np.ndarray,
+    filling: np.ndarray,
+    rows: np.ndarray,
+    column: int,
 ) -> None:
     """Filter `samples`, which begin `margin` before the first row, into the columns of `rows` from `column`."""
     width, hop = gains.shape[1], size - 2 * margin
-    line, spectra = np.empty((size, 1), rows.dtype), np.empty((size, width), rows.dtype)
+    thinned = size // len(filling)
+    line, spectra = np.empty((size, 1), rows.dtype), np.empty((thinned, width), rows.dtype)
     values, parts = spectra.ravel(), spectra.view(gains.dtype)
     for first in range(0, len(rows), hop):
         count, given = min(hop, len(rows) - first), samples[first:]
@@ -286,11 +313,32 @@ def _overlap_save(
             for k in range(len(gains)):
                 at = np.uint64(low + k if low + k < size else low + k - size)
                 real, imaginary = line[at, 0].real, line[at, 0].imag
+                to = np.uint64(at if at < thinned else at - np.uint64(size - thinned))
                 for j in range(width):
-                    parts[at, 2 * j], parts[at, 2 * j + 1] = real * gains[k, j], imaginary * gains[k, j]
+                    parts[to, 2 * j], parts[to, 2 * j + 1] = real * gains[k, j], imaginary * gains[k, j]
             c2c(spectra, spectra, _FIRST_AXIS, False, 1.0, 1)
-            kept, out = values[margin * width :], rows[first:].ravel()[channel * rows.shape[2] + column :]
-            _spread(kept, width, out, rows.shape[1] * rows.shape[2], count)
+            out, stride = rows[first:].ravel()[channel * rows.shape[2] + column :], rows.shape[1] * rows.shape[2]
+            if thinned == size:
+                _spread(values[margin * width :], width, out, stride, count)
+            else:
+                _fill_in(parts.ravel(), margin, filling, out.view(gains.dtype), 2 * stride, count)
+
+
+@kernel
+def _fill_in(values: np.ndarray, start: int, filling: np.ndarray, out: np.ndarray, stride: int, count: int) -> None:
+    """Interpolate `count` rows from `start` between the thinned rows of `values`, to places `stride` apart."""
+    width = min(2 * _GROUP, stride)  # not a constant, since a short constant loop is unrolled and not vectorised
+    node, phase = start // len(filling) - 3, start % len(filling)
+    for i in range(count):
+        w0, w1, w2, w3 = filling[phase, 0], filling[phase, 1], filling[phase, 2], filling[phase, 3]
+        w4, w5, w6, w7 = filling[phase, 4], filling[phase, 5], filling[phase, 6], filling[phase, 7]
+        near, row = values[node * 2 * _GROUP :], out[i * stride :]
+        for j in range(width):
+            first = w0 * near[j] + w1 * near[j + 16] + w2 * near[j + 32] + w3 * near[j + 48]
+            row[j] = first + w4 * near[j + 64] + w5 * near[j + 80] + w6 * near[j + 96] + w7 * near[j + 112]
+        phase += 1
+        if phase == len(filling):
+            node, phase = node + 1, 0
 
 
 @kernel
