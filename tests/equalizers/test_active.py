@@ -79,7 +79,7 @@ from sigkit.adaptive import Equalizer, FilteredX
 from sigkit.simulate import Duct
 FilteredX([1]).simulate(Duct(), [1.0]), Equalizer().run([1j])
 """
-    exec(script)
     watched = "from numba.core import event\nwith event.install_recorder('numba:compile') as seen: exec(%r)\n"
     command = [sys.executable, "-c", watched % script + "print(len(seen.buffer))"]
+    subprocess.run(command, capture_output=True, check=True)
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == "0"
