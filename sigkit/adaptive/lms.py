@@ -176,7 +176,7 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
             else:
                 if is_stale(watch, r0, estimate, peak):
                     clear(memory, 0, size)
-                    estimate = y1 = y2 = y3 = g1 = g2 = zero
+                    estimate = y1 = y2 = y3 = g1 = g2 = g3 = zero
                 gain, missed = mu / r0, power(desired - estimate)
                 if is_startling(watch, missed) and has_stopped(memory, window, size, channels):
                     gain, missed = 0.0, watch[1]

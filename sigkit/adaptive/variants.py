@@ -210,7 +210,10 @@ def _variant(
             desired = d[at] * np.float64(1)
             estimate, energy = output_and_energy(memory, window, size)
             if normalized:
-                estimate, share = judged(memory, registers, window, energy, QUIET_WINDOW, desired, estimate)
+                output = estimate
+                estimate, share = judged(memory, registers, window, energy, QUIET_WINDOW, desired, output)
+                if estimate != output:  # stale weights were cleared, and the typical error is in their units
+                    registers[_TYPICAL] = 0
             else:
                 peak, share = max(peak, power(desired)), 1 - registers[FROZEN]
                 # Steps of a fixed size cannot run away, but they can be far larger than d.

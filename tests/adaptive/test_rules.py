@@ -305,6 +305,16 @@ def test_a_reference_that_fades_in_under_noise_causes_no_burst(rng, rule, dtype)
     assert e[-1000:].std() < 0.015
 
 
+@pytest.mark.parametrize("rule", [NLMS(8), SignLMS(8)], ids=repr)
+@pytest.mark.parametrize("onset", range(500, 504))  # NLMS updates in groups of four
+def test_a_reference_that_sets_in_at_once_causes_no_burst_however_chunked(rng, rule, onset):
+    x = noise(rng, 1000) * np.where(np.arange(1000) < onset, 1e-5, 1)
+    d = through(x) + 0.01 * noise(rng, len(x))
+    stream, e = rule.stream(), rule.run(x, d)[1]
+    np.testing.assert_allclose([stream.step(*pair)[1] for pair in zip(x, d, strict=True)], e, atol=1e-9)
+    assert np.abs(e).max() < 2 * np.abs(d).max()
+
+
 def test_a_click_in_the_reference_leaves_nlms_its_weights(rng):
     x = noise(rng, 100_000)
     d = through(x)
