@@ -92,6 +92,10 @@ class Point:
         """The objective for sources of the kinds `signs`; only losses for equal signs can be compared."""
         return float(signs @ self._contrast - self._log_volume)
 
+    def least_loss(self) -> float:
+        """With wide knees, the objective for the kinds that suit best, comparable whatever the signs."""
+        return float(-np.abs(self._contrast - _GAUSSIAN_CONTRAST).sum() - self._log_volume)
+
     def improves_on(self, other: "Point") -> bool:
         return self.loss(other.signs) < other.loss(other.signs)
 

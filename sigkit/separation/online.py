@@ -10,7 +10,7 @@ from ..core.checks import whole_number
 from ..core.frames import MAX_FRAME
 from ..core.overlapped import Overlapping
 from .infomax import Point
-from .solvers import ROUGH_TOLERANCE, newton, settle
+from .solvers import ROUGH_TOLERANCE, newton, settle, settle_afresh
 from .whitening import arrangement, centre, warn_of_fewer, whitening
 
 _MOST_STEPS = 30  # a hop; the next hop goes on from there
@@ -102,7 +102,10 @@ class _Tracking(Overlapping):
             self.warned = True
         whiten, colour = whiten[:count], colour[:, :count]
         point = Point(centred @ whiten.T, self._start(whiten))
-        point, _ = settle(newton(point, self.random), point, ROUGH_TOLERANCE, _MOST_STEPS)
+        if np.count_nonzero(self.paths.any(axis=0)) < len(whiten):  # a source that is new has no path to start from
+            point, _ = settle_afresh(newton, point, self.random, _MOST_STEPS)
+        else:
+            point, _ = settle(newton(point, self.random), point, ROUGH_TOLERANCE, _MOST_STEPS)
         mixing = colour @ np.linalg.inv(point.unmixing)
         amplitudes = np.linalg.norm(mixing, axis=0)
         evident = np.abs(point.peakiness) * np.sqrt(len(segment)) > _EVIDENT

@@ -18,6 +18,7 @@ _HALVINGS = 20
 _MEMORY = 7  # steps that the quasi-Newton correction remembers
 _LEAST_CURVATURE = 0.005  # between two Gaussian sources there is none
 _FIRST_BATCH, _BATCH_RATE = 256, 0.5
+_CLEAR_GAIN = 0.5  # in squared kurtosis; a tone has 2.25, and noise 24 over the number of samples
 # A rough solution comes first. A long recording lends it only a random part, so that few passes cover it all.
 _ROUGH_SHARE, _LEAST_ROUGH_SAMPLES, ROUGH_TOLERANCE = 16, 4096, 1e-3
 
@@ -121,6 +122,39 @@ def settle(steps: Iterator[Point], point: Point, tol: float, max_iter: int) -> t
     return point, iterations
 
 
+def _untangled(point: Point) -> Point | None:
+    """`point` with the sum and difference of two sources in their place, if those are clearly less Gaussian.
+
+    Equal parts of two sources can be a false minimum: the sum of two flat ones may pass for peaky.
+    The kurtosis of every sum and difference follows from two matrices of fourth moments.
+    """
+    y = point.unmixing @ point.z.T
+    squares = y * y
+    even = squares @ squares.T / len(point.z)
+    squares *= y
+    odd = squares @ y.T / len(point.z)
+    own = even.diagonal() - 3
+    mean = (own[:, None] + own + 6 * (even - 1)) / 4
+    gains = np.triu(2 * (mean**2 + (odd + odd.T) ** 2) - own[:, None] ** 2 - own**2, 1)
+    if gains.max() < _CLEAR_GAIN:
+        return None
+    pair, unmixing = list(divmod(gains.argmax(), len(gains))), point.unmixing.copy()
+    unmixing[pair] = [[1, 1], [1, -1]] @ unmixing[pair]
+    return Point(point.z, unmixing)
+
+
+def settle_afresh(solver: Solver, point: Point, random: np.random.RandomState, max_iter: int) -> tuple[Point, int]:
+    """`settle` roughly from a blind start, and leave any false minimum that it ends in."""
+    point, iterations = settle(solver(point, random), point, ROUGH_TOLERANCE, max_iter)
+    while iterations < max_iter and (turned := _untangled(point)):
+        rival, more = settle(solver(turned, random), turned, ROUGH_TOLERANCE, max_iter - iterations)
+        iterations += more
+        if not rival.least_loss() < point.least_loss() - ROUGH_TOLERANCE:
+            break
+        point = rival
+    return point, iterations
+
+
 def solve(z: np.ndarray, solver: str, random: np.random.RandomState, tol: float, max_iter: int) -> tuple[Point, int]:
     """Unmix the whitened samples `z`. Returns the minimum and the iterations taken."""
     count, sources = z.shape
@@ -131,8 +165,7 @@ def solve(z: np.ndarray, solver: str, random: np.random.RandomState, tol: float,
     part = z
     if count >= _ROUGH_SHARE * _LEAST_ROUGH_SAMPLES:
         part = z.take(random.randint(count, size=count // _ROUGH_SHARE), axis=0)
-    point = Point(part, start)
-    point, first = settle(SOLVERS[solver](point, random), point, ROUGH_TOLERANCE, max_iter // 2)
+    point, first = settle_afresh(SOLVERS[solver], Point(part, start), random, max_iter // 2)
     point = point.sharpened(z)
     point, second = settle(SOLVERS[solver](point, random), point, tol, max_iter - first)
     return point, first + second

@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import sigkit
 from benchmarks.quality.separation import SPEECH_MIXING, heart_rates, machine, speech, three_kinds
 from sigkit.core import InputError, Predict
-from sigkit.separation import ICA, SOBI, AuxIVA, amari_index, sir
+from sigkit.separation import ICA, SOBI, AuxIVA, OnlineICA, amari_index, sir
 from sigkit.separation.genetic import evolved_rotation
 from sigkit.separation.infomax import Point
 from sigkit.separation.solvers import SOLVERS
@@ -153,3 +153,11 @@ def test_speech_separates_by_45_db(data):
 def test_both_hearts_are_found_in_the_foetal_ecg(data):
     rates = heart_rates(data)
     assert (min(rates), max(rates)) == pytest.approx((81.6, 133.8), abs=1)
+
+
+@pytest.mark.parametrize("separate", [ICA(random_state=0).fit_transform, OnlineICA().run], ids=["ICA", "OnlineICA"])
+def test_no_start_ends_in_equal_parts_of_two_sources(rng, separate):
+    t = np.arange(2000)
+    true = np.c_[np.sign(np.sin(np.outer(t, [0.011, 0.0473]))), rng.laplace(size=len(t))]
+    for mixing in rng.standard_normal((30, 3, 3)):
+        assert np.abs(np.corrcoef(true.T, separate(true @ mixing).T)[:3, 3:]).max(axis=1).min() > 0.98
