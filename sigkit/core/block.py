@@ -86,7 +86,9 @@ class Block:
         """This recipe with one tunable parameter changed, in whichever of its parts has it."""
         variants = self._variants(name, value)
         if not variants:
-            raise InputError(f"{name} of {type(self).__name__} cannot change in mid-run; open a new stream")
+            position, _, name = name.rpartition(".")
+            owner = f"block {position}" if position else type(self).__name__
+            raise InputError(f"{name} of {owner} cannot change in mid-run; open a new stream")
         if len(variants) > 1:
             raise InputError(f"{len(variants)} blocks have {name}; say which, as in tune(0, {name}=...)")
         return variants[0]

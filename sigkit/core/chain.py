@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -87,10 +87,11 @@ class _Series(Stage):
 
     def __init__(self, blocks: tuple[Block, ...], spec: Spec) -> None:
         self.stages: list[Stage] = []
-        head = spec.step
+        given, head = [], spec.step
         for block in blocks:
             stage = block.open(spec)
             self.stages.append(stage)
+            given.append(spec)
             self.batch = min(self.batch, max(1, int(stage.batch * spec.step / head)))
             spec = stage.spec
         super().__init__(spec)
@@ -98,6 +99,16 @@ class _Series(Stage):
         self.takes_gaps = self.stages[0].takes_gaps
         smears = [stage.smear for stage in self.stages if stage.smear is not None]
         self.smear = sum(smears) if len(smears) == len(self.stages) else None
+        # An inverse ends where its transform's input did. If that was rows made by earlier blocks,
+        # such as a trend of features, the chain's length does not say how many, so they are counted.
+        self.tallies: dict[Stage, _Tally] = {}
+        opened = tuple(self.stages)
+        for i, stage in enumerate(opened):
+            signal = given[i].origin
+            if stage.rebuilds and signal and signal.origin and signal in given[:i]:
+                transform = opened[i - 1 - given[i - 1 :: -1].index(signal)]
+                self.tallies[stage] = _Tally(signal)
+                self.stages.insert(self.stages.index(transform), self.tallies[stage])
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
         self.stages[-1].allocate = self.allocate
@@ -110,7 +121,24 @@ class _Series(Stage):
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         self.stages[-1].allocate = self.spec.empty
         for stage in self.stages:
-            chunk = stage.flush(chunk, length)
+            tally = self.tallies.get(stage)
+            chunk = stage.flush(chunk, length if tally is None else tally.length)
+        return chunk
+
+
+class _Tally(Stage):
+    """Counts the rows that pass through it."""
+
+    state = ("count",)
+    count = 0
+
+    @property
+    def length(self) -> Any:
+        """The chain's input samples that those rows stand for, as an exact fraction."""
+        return self.count * self.spec.step
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        self.count += len(chunk)
         return chunk
 
 

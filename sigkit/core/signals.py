@@ -13,7 +13,10 @@ _WORKING: dict[np.dtype, np.dtype] = {np.dtype(code): np.dtype(code) for code in
 
 def working_dtype(dtype: DTypeLike) -> np.dtype:
     """The dtype that data of `dtype` is processed in: floats keep their precision, integers become float64."""
-    given = np.dtype(dtype).newbyteorder("=")
+    try:
+        given = np.dtype(dtype).newbyteorder("=")
+    except TypeError:
+        raise InputError(f"dtype must be a NumPy type such as 'float32', not {dtype!r:.40}") from None
     if given in _WORKING:
         return _WORKING[given]
     if given.kind not in "biufc":

@@ -69,6 +69,7 @@ class Stage(Stateful):
         batch: Most input rows that `run` offers at once. Slow stages lower it so Ctrl-C works.
         may_refuse: Whether `process` can raise. The stream then keeps a snapshot to go back to.
         takes_gaps: Whether NaN and infinity are let through to it, at the head of a chain.
+        rebuilds: Whether it undoes a transform, and so needs the length of that transform's input.
         smear: For a linear stage, how many input samples from its true time an impulse may peak.
 
     Example:
@@ -94,6 +95,7 @@ class Stage(Stateful):
     batch: int = BATCH_VALUES
     may_refuse: bool = False
     takes_gaps: bool = False
+    rebuilds: bool = False
     smear: float | None = None
 
     def __init__(self, spec: Spec) -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Stream:
     """One run of a block, from `block.stream(...)`. Use it from one thread at a time.
 
-    A chunk that is refused changes nothing, and the stream can go on.
+    A chunk that is refused changes nothing, and the stream can go on. A copy or a pickle goes on from the same state.
 
     Attributes:
         block: The recipe, with any tuning applied.
@@ -131,16 +131,8 @@ class Stream:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the recipe and all state to `path`, so that `Stream.load` can go on from here."""
-        content = {
-            "stream": archive.outline(self.block),
-            "block": self.block if archive.can_save(self.block) else None,
-            "spec": self.input_spec,
-            "stated": None if self._fixed else (self._channels, self._dtype),
-            "position": self.position,
-            "flushed": self._flushed,
-            "state": self.stage.snapshot() if self._fixed else None,
-        }
-        archive.save(content, path)
+        block = self.block if archive.can_save(self.block) else None
+        archive.save({"stream": archive.outline(self.block), "block": block, **self._progress()}, path)
 
     @staticmethod
     def load(path: str | PathLike[str], block: Block | None = None) -> Any:
@@ -155,13 +147,21 @@ class Stream:
                 raise InputError(f"{path} was saved by another recipe, {content['stream']}; pass that one")
             if block is None:
                 raise InputError(f"{path} holds code of your own; resume it with Stream.load(path, block=...)")
-            if content["stated"] is None:
-                stream = block.stream(spec=content["spec"])
-                stream.stage.restore(content["state"])
-            else:
-                stream = block.stream(content["spec"].fs, *content["stated"])
-            stream.position, stream._flushed = content["position"], content["flushed"]
-        return stream
+            return _resumed(block, content)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Stages hold views of their own arrays, which copying attribute by attribute would part.
+        return _resumed, (self.block, self._progress())
+
+    def _progress(self) -> dict[str, Any]:
+        """All that `_resumed` needs besides the recipe."""
+        return {
+            "spec": self.input_spec,
+            "stated": None if self._fixed else (self._channels, self._dtype),
+            "position": self.position,
+            "flushed": self._flushed,
+            "state": self.stage.snapshot() if self._fixed else None,
+        }
 
     def _opened_for(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[Spec, Stage]:
         """The input spec and stage that a first chunk implies. Nothing is fixed until it is accepted."""
@@ -177,7 +177,8 @@ class Stream:
         """Process `rows`, into `out` if given, and undo the stage's changes if that fails."""
         spec = stage.spec
         if out is not None:
-            if out.dtype != spec.dtype or out.shape[1:] != spec.shape or not out.flags.carray:
+            is_array = isinstance(out, np.ndarray) and out.ndim > 0
+            if not is_array or out.dtype != spec.dtype or out.shape[1:] != spec.shape or not out.flags.carray:
                 raise ShapeError(f"out must be a contiguous {spec.dtype} array with rows of shape {spec.shape}")
             if np.may_share_memory(out, rows):
                 rows = rows.copy()
@@ -196,3 +197,13 @@ class Stream:
             raise
         finally:
             stage.allocate = spec.empty
+
+
+def _resumed(block: Block, progress: dict[str, Any]) -> Stream:
+    if progress["stated"] is None:
+        stream = block.stream(spec=progress["spec"])
+        stream.stage.restore(progress["state"])
+    else:
+        stream = block.stream(progress["spec"].fs, *progress["stated"])
+    stream.position, stream._flushed = progress["position"], progress["flushed"]
+    return stream

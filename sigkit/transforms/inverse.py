@@ -46,6 +46,7 @@ class Resynthesis(Stage):
     """A stage that rebuilds a signal from rows and stops at the signal's length."""
 
     smear = 0
+    rebuilds = True
 
     def __init__(self, rows: Spec, signal: Spec, length: int | None) -> None:
         Stage.__init__(self, signal)

@@ -35,6 +35,8 @@ class ShortTime(Block):
     def __post_init__(self) -> None:
         size = whole_number("size", self.size, 4, MAX_SIZE)
         self._set(size=size, hop=max(1, size // self.hops) if self.hop is None else whole_number("hop", self.hop))
+        if isinstance(self.window, list | np.ndarray):
+            raise InputError("window must be a SciPy window, such as 'hann' or ('kaiser', 8), not a list or an array")
         try:
             periodic_window(self.window, size)
         except (TypeError, ValueError, IndexError) as error:

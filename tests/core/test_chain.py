@@ -8,7 +8,8 @@ from sklearn.linear_model import LinearRegression
 
 from sigkit import Frame, InputError, Predict
 from sigkit.features import BandEnergies, SpectralShape, Statistics
-from sigkit.transforms import EMD
+from sigkit.testing import check_block
+from sigkit.transforms import DWT, EMD, STFT, StationaryDWT
 
 
 @given(st.integers(1, 40), st.integers(1, 60), st.lists(st.integers(0, 300), max_size=8))
@@ -53,3 +54,11 @@ def test_predict_matches_columns_by_name(rng):
         (Frame(128) | BandEnergies() | Predict(model)).stream()
     with pytest.raises(InputError, match="not fitted"):
         Predict(LinearRegression())
+
+
+@pytest.mark.parametrize("transform", [STFT(16), DWT("db2", levels=2), StationaryDWT("db2", levels=2)])
+def test_an_inverse_behind_frames_returns_as_many_rows_as_its_transform_took(rng, transform):
+    trend, x = Frame(40, hop=7) | (lambda frames: frames.std(axis=-1)), rng.standard_normal(1009)
+    rebuilt = trend | transform | transform.inverse()
+    np.testing.assert_allclose(rebuilt.run(x), trend.run(x), strict=True)
+    check_block(rebuilt)

@@ -1,8 +1,11 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
 from sigkit import Apply, DivergenceError, Frame, InputError, Stream
-from sigkit.adaptive import LMS, NLMS
+from sigkit.adaptive import LMS, NLMS, PartitionedNLMS
 from sigkit.features import Statistics
 
 
@@ -63,6 +66,8 @@ def test_tuning_finds_its_block_and_keeps_the_state(rng):
     twins = (NLMS(4).on(x=0, d=1) & NLMS(2).on(x=0, d=1)).stream()
     with pytest.raises(InputError, match="say which"):
         twins.tune(mu=0.1)
+    with pytest.raises(InputError, match="mu of block 5 cannot"):
+        twins.tune(5, mu=0.1)
     twins.tune(1, mu=0.1)
     assert twins.block == NLMS(4).on(x=0, d=1) & NLMS(2, mu=0.1).on(x=0, d=1)
 
@@ -90,3 +95,22 @@ def test_times_do_not_drift_in_a_month():
     spec = Frame(1000, hop=333).stream(fs=44_100).spec
     row = 30 * 86_400 * 44_100 // 333
     assert spec.times(1, start=row)[0] == (row * 333 + 500) / 44_100
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda stream: pickle.loads(pickle.dumps(stream))])
+@pytest.mark.parametrize("rule", [NLMS(8), PartitionedNLMS(64, block=32)])
+def test_a_copied_stream_goes_on_from_the_same_state_by_itself(rng, rule, duplicate, tmp_path):
+    first, second, third = rng.standard_normal((3, 2, 150))
+    stream = rule.stream()
+    stream.process(*first)
+    twin = duplicate(stream)
+    np.testing.assert_allclose(twin.process(*second), stream.process(*second))
+    twin.save(tmp_path / "twin")
+    np.testing.assert_allclose(Stream.load(tmp_path / "twin").process(*third), stream.process(*third))
+
+
+def test_a_wrong_dtype_or_out_is_named():
+    with pytest.raises(InputError, match="dtype must be"):
+        Frame(2).stream(dtype="real")
+    with pytest.raises(InputError, match="out must be"):
+        Frame(2).stream().process([1, 2], out=[[0, 0]])

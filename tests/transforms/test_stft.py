@@ -76,6 +76,7 @@ def test_the_default_window_does_not_import_scipy_signal():
     ("call", "message"),
     [
         (lambda: STFT(window="nope"), "window"),
+        (lambda: STFT(8, window=np.hanning(8)), "not a list or an array"),
         (lambda: STFT(hop=0), "hop"),
         (lambda: STFT(64, 64).inverse(), "smaller hop"),
         (lambda: STFT(64).inverse().run(np.ones((33, 7))), "rows of 33"),
