@@ -97,14 +97,21 @@ def show(outcomes: Iterable[Any], view: str | Callable[[str, Any], str], page: C
         (page or partial(deque, maxlen=0))(printed())
 
 
-def check_output(path: Path | None, *inputs: Path | None) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+def check_output(path: Path | None, *inputs: Path | None, sources: Sequence[Path] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would replace an input.
+
+    The recordings in `sources`, which may be folders and manifests, are inputs too.
+    """
     if path is None:
         return
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}; create it first")
     if path.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; give a file name")
-    named = [given for given in inputs if given]
+    named = [given for given in (*inputs, *sources) if given]
+    if sources and path.exists():
+        from ..diagnosis.batch import files_in
+
+        named += files_in(sources)
     if any(path.samefile(one) if path.exists() and one.exists() else path.resolve() == one.resolve() for one in named):
         raise InputError(f"{path} is one of the inputs; write to another file")

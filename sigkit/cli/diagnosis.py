@@ -54,7 +54,7 @@ def diagnose(
     **options: Any,
 ) -> None:
     """Say what is wrong with a machine, and why."""
-    check_output(report, *inputs, model, out, options.get("baseline"))
+    check_output(report, model, out, options.get("baseline"), sources=inputs)
     check_output(out, *inputs, model, options.get("baseline"))
     outcomes = sigkit.diagnosis.diagnose_all(inputs, model=model, out=out, progress=progress, **options)
     page = partial(sigkit.report.write_report, path=report) if report else None
@@ -70,7 +70,7 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model on labelled recordings."""
-    check_output(out, manifest)
+    check_output(out, sources=[manifest])
     with Failures() as failed:
         model = sigkit.diagnosis.train(manifest, bank=bank, on_error=failed, progress=progress, **options)
         sigkit.save(model, out)

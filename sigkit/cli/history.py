@@ -19,7 +19,7 @@ Learn = Annotated[int, Option(help="How many first records show the machine's no
 @takes(SHAFT, SENSORS, READING, FLEET)
 def trend(inputs: Inputs, learn: Learn = 10, report: Report = None, as_json: Json = False, **options: Any) -> None:
     """Follow machines through their history, and say which is getting worse."""
-    check_output(report, *inputs)
+    check_output(report, sources=inputs)
     outcomes = sigkit.prognosis.trend(inputs, learn=learn, progress=progress, **options)
     page = partial(sigkit.report.write_trend_report, path=report) if report else None
     show(outcomes, "state" if as_json else sigkit.report.trend_text, page)

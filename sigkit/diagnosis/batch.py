@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 Sources = str | PathLike[str] | Sequence[str | PathLike[str]]
 Progress = Callable[[Sequence[Any]], Iterable[Any]]
 
+LINE_START = b'{"file": '  # of every outcome in JSON
+
 
 @dataclass(frozen=True)
 class Job:
@@ -82,6 +84,11 @@ def collect(sources: Sources, defaults: Setup, required: Sequence[str] = ()) -> 
         else:
             jobs.append(Job(str(path), path.absolute(), defaults))
     return jobs
+
+
+def files_in(sources: Sources) -> list[Path]:
+    """Every recording that `sources` lead to, baselines included."""
+    return [path for job in collect(sources, Setup()) for path in (job.path, job.values.get("baseline")) if path]
 
 
 def recordings_in(folder: Path) -> list[Path]:

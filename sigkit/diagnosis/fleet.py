@@ -1,5 +1,6 @@
 """Running one function on many recordings: here, on several cores, or on a Dask cluster."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -19,7 +20,7 @@ def attempt(work: Callable[[Job], Result], job: Job) -> Outcome[Result]:
     try:
         return Outcome(job.file, work(job))
     except (SigkitError, OSError) as error:
-        return Outcome(job.file, error=str(error).removeprefix(f"{job.path}: "))
+        return Outcome(job.file, error=re.sub(f"^(cannot read )?{re.escape(str(job.path))}: ", "", str(error)))
     except Exception as error:
         return Outcome(
             job.file, error=f"sigkit failed on this file ({type(error).__name__}: {error}); please report it"

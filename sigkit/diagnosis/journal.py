@@ -14,15 +14,13 @@ import numpy as np
 from .. import __version__
 from ..core.errors import InputError
 from ..core.records import rebuilt
-from .batch import Job, Outcome, Progress, Sources, collect
+from .batch import LINE_START, Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
 from .fusion import ModelBank
 from .model import Model
 from .results import Diagnosis
 from .setup import Setup
 from .verdict import diagnose_with
-
-_LINE_START = b'{"file": '
 
 
 def diagnose_all(
@@ -88,7 +86,7 @@ def _index(journal: BinaryIO, path: Path) -> dict[str, int]:
     journal.seek(0)
     for line in journal:
         try:
-            if not line.endswith(b"\n") and _LINE_START.startswith(line[: len(_LINE_START)]):
+            if not line.endswith(b"\n") and LINE_START.startswith(line[: len(LINE_START)]):
                 break
             known[json.loads(line)["run"]] = start
         except (ValueError, KeyError, TypeError):

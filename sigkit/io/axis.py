@@ -9,7 +9,7 @@ import numpy as np
 from ..core.errors import InputError
 from .source import Columns
 
-TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "min": 60.0, "h": 3600.0}
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SPELLINGS = {
     "s": r"s|secs?|se[ckg][ou]nd\w*|秒|с",
     "ms": r"ms|msecs?|millis\w*|мс",
@@ -18,10 +18,12 @@ _SPELLINGS = {
     "ps": r"ps",
     "min": r"mins?|minut\w*",
     "h": r"h|hrs?|hours?",
+    "d": r"days",
 }
 _TIME = re.compile(
     r"t|tt|ts|x value|x axis|tout|(.* )?(times?|timestamps?|datetime|date|elapsed|zeit\w*|temps|tiempo|tempo|tijd"
     r"|tid|czas|время|时间|時間|seconds?|secs?|millis|micros|(milli|micro|nano)seconds)( .*)?|t \w+"
+    r"|t(ime)?(vec|vector|axis|base|arr|array)"
 )
 _INDEX = re.compile(
     r"#|n|i|no|nr|id|idx|(\w+ )?(index|count|counter|sequence|seq)|(sample|scan|row|point|record)s?( \w+)?"
@@ -72,7 +74,8 @@ def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
         tick = seconds_in(unit) or (seconds_in(last_word) if names_time(name) or not i else None)
         counts = len(values) > 1 and bool(np.all(np.diff(values) == 1)) and values[0] % 1 == 0
         unexplained = not kept and not unit and ramps[i] and not all(ramps)
-        if not i and ramps[i] and (unit.lower() in ("hz", "khz", "cpm") or words(name).startswith("freq")):
+        spectral = (unit or columns.axis_unit).lower() in ("hz", "khz", "cpm") or words(name).startswith("freq")
+        if spectral and ramps[i] and not kept and not times:
             raise InputError("it holds a spectrum, with frequencies in its first column; export the time waveform")
         if i in columns.clocks:
             times[i] = 1.0
@@ -87,10 +90,13 @@ def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
         elif not (ramps[i] and any(np.array_equal(values, head[:, j]) for j in times)):
             kept.append(i)
     if not times:
+        for i in (i for i in kept if ramps[i] and not columns.units[i] and not all(ramps)):
+            columns.notes.append(f"Column {i + 1} climbs like a clock but is not named as one, so it is a channel.")
         return None, kept
     # Of several, such as a date beside elapsed seconds, the one with a unit that resolves the most rows.
     best = max(times, key=lambda i: (times[i] is not None, len(np.unique(head[:, i]))))
-    return Axis(lambda start, stop: columns.fetch(start, stop, [best])[:, 0].real.astype(float), times[best]), kept
+    tick = times[best] or seconds_in(columns.axis_unit)
+    return Axis(lambda start, stop: columns.fetch(start, stop, [best])[:, 0].real.astype(float), tick), kept
 
 
 def _runs_one_way(values: np.ndarray) -> bool:

@@ -3,22 +3,24 @@
 import re
 from dataclasses import dataclass
 
-from .axis import seconds_in, words
+from .axis import names_time, words
 from .layout import BLANKS, Layout, split
 from .spelling import NUMBER
 from .statements import is_unit, names_unit, split_heading
 
 _HEADING_ROWS = 3
 _BESIDE_ROWS = 40
+_AXIS_UNIT = re.compile(r"(# )?(time|x|x axis|h|horizontal) ?units?")
 
 
 @dataclass(frozen=True)
 class Headings:
-    """A name and a unit for each column, a `unit` for channels that have none, and the rest as lines of `prose`."""
+    """A name and a unit for each column, units for channels and times that have none, and the rest as `prose`."""
 
     names: list[str]
     units: list[str]
     unit: str
+    axis_unit: str
     prose: list[str]
 
 
@@ -29,6 +31,9 @@ def find_headings(lines: list[str], layout: Layout) -> Headings:
     rows: list[list[str]] = []  # nearest first
     for line in reversed(above[-_HEADING_ROWS:]):
         row = _cells(line, layout)
+        # A label before the headings, as in ";Headers, time, x", would shift each name by one.
+        if len(row) == len(split(lines[layout.first], layout.separator)) + 1 and row[-1] and names_time(row[1]):
+            row = row[1:] if re.match(r"[;#%]\s*\w", line) and not names_time(row[0]) else row
         if not _heads_columns(row, layout):
             break
         rows.append(row)
@@ -55,7 +60,7 @@ def find_headings(lines: list[str], layout: Layout) -> Headings:
         preamble += [list(pair) for pair in zip(rows[1], rows[0], strict=False)][columns[-1] + 1 :]
     prose = [(" " if layout.separator == BLANKS else " | ").join(filter(None, row)) for row in preamble if any(row)]
 
-    unit = ""
+    unit = axis_unit = ""
     for row in preamble:
         key, *values = [part.strip() for part in re.split("[:=]", row[0], maxsplit=1)] + row[1:] if row else [""]
         filled = [value.rpartition(":")[2].strip("()[] ") for value in values if value]
@@ -65,10 +70,10 @@ def find_headings(lines: list[str], layout: Layout) -> Headings:
             else:
                 aligned = [row[column] if 0 < column < len(row) else "" for column in columns]
                 units = [own or stated for own, stated in zip(units, aligned, strict=True)]
-        elif filled and re.fullmatch(r"(# )?(time|x|x axis) units?", words(key)) and seconds_in(filled[0]):
-            units = [units[0] or (filled[0] if len(columns) > 1 and "(" not in headings[0] else ""), *units[1:]]
+        elif filled and _AXIS_UNIT.fullmatch(words(key)):
+            axis_unit = filled[0]
     labels = [_label(heading, own) for heading, own in zip(headings, units, strict=True)]
-    return Headings([name for name, _ in labels], [own for _, own in labels], unit, prose)
+    return Headings([name for name, _ in labels], [own for _, own in labels], unit, axis_unit, prose)
 
 
 def _cells(line: str, layout: Layout) -> list[str]:
@@ -84,7 +89,7 @@ def _cells(line: str, layout: Layout) -> list[str]:
 def _heads_columns(row: list[str], layout: Layout) -> bool:
     cells = [row[column] for column in layout.columns if column < len(row) and row[column]]
     numbers = [cell for cell in cells if re.fullmatch(NUMBER[layout.mark], cell)]
-    is_statement = bool(row) and re.search(r"[:=]$|[:=] *\S*\d|: ", row[0])
+    is_statement = row and (re.search(r"[:=]$|[:=] *\S*\d|: ", row[0]) or _AXIS_UNIT.fullmatch(words(row[0])))
     enough = len(cells) >= max(len(layout.columns) / 2, 1) and len(row) > layout.columns[-1]
     return enough and not is_statement and all(cell.isdecimal() and len(cell) < 4 for cell in numbers)
 

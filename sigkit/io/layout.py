@@ -10,8 +10,10 @@ from .source import check_width
 from .spelling import FLOAT, MISSING, looks_like_date
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
-CLOCK = r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+)?) ?([AaPp][Mm])?(?:Z| ?[-+]\d\d:?\d\d| UTC)?$"
+CLOCK = r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+|:\d{3})?) ?([AaPp][Mm])?(?:Z| ?[-+]\d\d:?\d\d| UTC)?$"
 _CLOCK = re.compile(CLOCK)
+# Negative numbers as accounts write them belong to the block, so that they are refused and not passed over.
+_ACCOUNTING = re.compile(r"\(\d+[.,]\d+\)|\d+[.,]\d+-")
 _DIALECTS = [(separator, mark) for separator in ("\t", ";", "|", ",", BLANKS) for mark in ".,"]
 _SURE_RUN = 5  # rows; fewer could be a preamble's
 
@@ -67,7 +69,7 @@ def _kinds(line: str, separator: str, mark: str) -> str:
     number = FLOAT[mark].fullmatch
     return "".join(
         "n"
-        if number(cell)
+        if number(cell) or _ACCOUNTING.fullmatch(cell)
         else " "
         if cell.lower() in MISSING
         else "t"

@@ -15,6 +15,8 @@ from .source import blaming, first_bytes
 from .spelling import to_dates
 
 _NUMERIC = frozenset({"rpm", "fs", "bpfo", "bpfi", "bsf", "ftf", "sensitivity", "line_hz", "blades"})
+_SAMPLE_CELL = re.compile(r"[-+]?\d*\.?\d*([eE][-+]?\d+)?|(\d+[-/.]\d+[-/.]\d+)?(T?\d+:[-+\d:.Z]+)?|[AP]M")
+_CODES = frozenset({"bearing", "channel", "tach", "axial", "teeth", "pulses_per_turn"})
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,9 @@ def is_manifest(path: str | PathLike[str]) -> bool:
         return False
     if found is None:
         return False
-    # An instrument's preamble may have a "File" entry too, but rows of nothing but numbers follow it.
+    # An instrument's preamble may have a "File" entry too, but rows of nothing but numbers and times follow it.
     below = [line for line in text.splitlines()[found[1] + 1 :] if re.search(r"\w", line)]
-    numeric = sum(
-        all(re.fullmatch(r'[-+"]*\d*\.?\d*([eE][-+]?\d+)?"?', cell) for cell in re.split(r"[\s,;|]", line))
-        for line in below
-    )
+    numeric = sum(all(map(_SAMPLE_CELL.fullmatch, re.split(r'[\s,;|"]', line))) for line in below)
     return numeric <= len(below) / 2
 
 
@@ -103,4 +102,6 @@ def _typed(sheet: Sheet, key: str, heading: str) -> Sequence[object]:
             if value is not None and not math.isfinite(value):
                 raise InputError(f"line {line}: {heading} is {value}; write a finite number or leave it empty")
         return numbers
+    if key in _CODES:  # pandas saves 6205 as 6205.0 once its column has an empty cell
+        return [re.sub(r"^(\d+)\.0+$", r"\1", cell) for cell in sheet.columns[heading]]
     return to_dates(sheet.columns[heading], sheet.lines) if key == "time" else sheet.columns[heading]

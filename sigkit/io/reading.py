@@ -21,7 +21,7 @@ _FORMATS = {
     "audio": (rb"RIFF|RIFX|RF64|riff|fLaC|FORM....AIF|OggS|caff|\.snd", ".wav .flac .w64 .rf64 .aif .aiff .ogg"),
     "npy": (rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy", ".npy .npz"),
     "hdf5": (rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n", ".h5 .hdf5"),
-    "matlab": (rb"MATLAB \d\.\d MAT|.{124}(\0\x01IM|\x01\0MI)", ".mat"),
+    "matlab": (rb"MATLAB \d\.\d MAT|.{124}(\0\x01IM|\x01\0MI)|[\0-3]\0{3}.{8}[\0\1]\0{3}.\0{3}[A-Za-z]", ".mat"),
     "tdms": (rb"TDSm", ".tdms"),
     "parquet": (rb"PAR1", ".parquet"),
     "uff": (rb"(\xef\xbb\xbf)?\s*    -1 *[\r\n]+ +\d+(b[^\n]*| *[\r\n])(?! *-?\d+ *[\r\n])", ".uff .unv"),

@@ -35,7 +35,7 @@ class Columns:
 
     With `has_axis`, some may be times or a row count instead of channels. `fs` is the rate that the
     file states. `clocks` are the columns that held dates or times of day, now in seconds. `unit` is
-    that of channels without one of their own.
+    that of channels without one of their own, and `axis_unit` that of such a time column.
     """
 
     length: int
@@ -46,6 +46,7 @@ class Columns:
     start: datetime | None = None
     rpm: float | None = None
     unit: str = ""
+    axis_unit: str = ""
     has_axis: bool = True
     clocks: Sequence[int] = ()
     notes: list[str] = field(default_factory=list)

@@ -12,7 +12,8 @@ _RATE = (
     r"|samples per sec(ond)?|abtast(rate|frequenz)|(fréquence d )?échantillonnage|frecuencia de muestreo"
 )
 _STEP = (
-    r"dt|dx|delta ?[xt]|[xt]? ?(increment|incr?)|t ?interval|time ?(step|interval|increment|resolution)"
+    r"dt|dx|delta ?[xt]|[xt]? ?(increment|incr?)|x axis (delta|increment)"
+    r"|t ?interval|time ?(step|interval|increment|resolution)"
     r"|(sampl(e|ing)|scan) ?(interval|period|time)|abtast(intervall|zeit)"
 )
 _SPEED = r"(.*[ \d])?rpm|(shaft |rotation(al)? |motor |running )?speed|drehzahl"
@@ -24,7 +25,7 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _PAIR = re.compile(
-    r"([^\W\d][\w '’.]{0,60}?)\s?(?:[(\[]([^()\[\]]{1,12})[)\]])?[\s:=|]+(?:[A-Za-z]+\d*:)?"
+    r"([^\W\d][\w '’.]{0,60}?)\s?(?:[(\[]([^()\[\]]{1,12})[)\]])?[\s:=|,;]+(?:[A-Za-z]+\d*:)?"
     r"([-+]?\.?\d(?:[\d.,]| \d{3}\b)*(?:[eE][-+]?\d+)?)(?![\d:])(?:[ |]*([^\W\d][\w/]*))?"
 )
 
@@ -38,7 +39,7 @@ def is_unit(text: str) -> bool:
 
 def split_heading(heading: str) -> tuple[str, str]:
     """The name and the unit in "Drive end (g)", "Drive end [g]", "Drive end / g" or "drive_end_g"."""
-    if match := re.fullmatch(r"(.*?)\s*(?:[(（](.*)[)）]|\[(.*)\])", heading):
+    if match := re.fullmatch(r"(.*?)\s*(?:[(（](.*)[)）]|\[(?!\d+\])(.*)\])", heading):  # Y[0] is a name
         return match[1], (match[2] or match[3] or "").strip()
     if (match := re.fullmatch(r"(.+?)(?: ?/ ?| in )(.+)", heading)) and is_unit(match[2]):
         return match[1], match[2]
@@ -59,23 +60,31 @@ def facts_in(lines: Iterable[str], mark: str) -> list[Fact]:
 
 
 def stated_rate(facts: Iterable[Fact]) -> float | None:
-    """The first rate among the facts, or else the inverse of the first time step."""
-    rates, steps = [], []
+    """The first rate among the facts, or else the inverse of the first time step.
+
+    Rates of something in particular, such as "GPS sample rate", count only if no plain one is given and they agree.
+    """
+    rates: list[float] = []
+    particular: list[float] = []
+    steps = []
     for name, value, unit in facts:
         key = words(name)
         if not value > 0:
             continue
-        suffix = re.fullmatch(r"(.+?)(?: in)? (k?hz|[mun]?s|sec)", key)
+        suffix = re.fullmatch(r"(.+?)(?: in)?(?<! per) (k?hz|[mun]?s|sec)", key)
         key, unit = (suffix[1], unit or suffix[2]) if suffix else (key, unit)
-        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec)?|sps)", unit)
+        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec)?|sps|(?<=k))", unit)
         is_rate, is_step = (re.fullmatch(rf"(.* )?({pattern})", key) for pattern in (_RATE, _STEP))
         if (tick := seconds_in(unit)) and (is_rate or is_step):
             steps.append(1 / (value * tick))
+        elif _UNIT.fullmatch(unit) and not per_second:  # "FS: 16 g" is a full scale
+            continue
         elif is_rate or (per_second and key in ("rate", "sampling")):
-            rates.append(value * _PREFIXES.get(per_second[1], 1.0) if per_second else value)
-        elif is_step and re.fullmatch(rf"(wf )?({_STEP})", key):
+            hertz = value * _PREFIXES.get(per_second[1], 1.0) if per_second else value
+            (particular if is_rate and not re.fullmatch(_RATE, key) else rates).append(hertz)
+        elif re.fullmatch(rf"(wf )?({_STEP})", key) or (key == "ts" and value < 1):  # a larger one is a time stamp
             steps.append(1 / value)
-    return next(iter(rates + steps), None)
+    return next(iter(rates + particular * (len(set(particular)) == 1) + steps), None)
 
 
 def stated_rpm(facts: Iterable[Fact]) -> float | None:
@@ -114,5 +123,5 @@ def stated_unit(texts: Mapping[str, str]) -> str:
 
 def names_unit(name: str) -> bool:
     """Whether `name` labels the unit of the signal."""
-    prefix = r"(y|y axis|vertical|signal|channel|data|engineering|physical|measurement) "
+    prefix = r"(y|y axis|v|vertical|signal|channel|data|engineering|physical|measurement) ?"
     return bool(re.fullmatch(rf"({prefix})?(units?|einheit|unité)( label| string)?", words(name)))

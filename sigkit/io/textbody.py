@@ -117,7 +117,7 @@ def _seconds(cells: pl.Series, first: str) -> pl.Series:
         hour, minute, second = minute, second.str.replace(",", "."), second.str.replace(".+", "0")
     hours = hour.cast(pl.Float64).fill_null(0)
     hours = (hours % 12 + 12 * (half.str.to_lowercase() == "pm").cast(int)).zip_with(half.is_not_null(), hours)
-    clock = 3600 * hours + 60 * minute.cast(pl.Float64) + second.str.replace(",", ".").cast(pl.Float64)
+    clock = 3600 * hours + 60 * minute.cast(pl.Float64) + second.str.replace("[,:]", ".").cast(pl.Float64)
     if not any(origins):
         if days[0]:
             raise InputError(f"{first!r} is not a date; write times as 2024-03-31 14:30:00.125, or in seconds")

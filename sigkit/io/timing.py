@@ -103,10 +103,13 @@ def settle_rate(
                 )
         if tick:
             measured = 1 / (timing.step * tick)
-            slack = 0.002 + (timing.longest - timing.shortest) / timing.span * (not timing.irregularity)
-            if rate and abs(measured / rate - 1) > slack:
+            doubt = (timing.longest - timing.shortest) / timing.span * (not timing.irregularity)
+            off = abs(measured / rate - 1) if rate else 0
+            if rate and off > 0.002 + doubt:
                 notes.append(f"The file states {rate:.6g} Hz but its times give {measured:.6g} Hz, which was used.")
                 rate = None
+            elif rate and off > doubt and not timing.irregularity and not math.isclose(rate, float(f"{rate:.6g}")):
+                rate = None  # it came from a rounded step, as 0.000039 s does for 25,600 Hz
             rate = rate or measured
         if timing.backwards:
             notes.append("The times count down; the rows were kept in file order.")
@@ -117,11 +120,12 @@ def settle_rate(
 
 
 def _implied_tick(timing: Timing, rate: float | None) -> float | None:
-    """The unit that makes the times agree with a known rate, or that makes them Unix times of this era."""
+    """The unit that makes the times agree with a known rate, or that makes them Unix times or serial dates."""
     for tick in (1.0, 1e-3, 1e-6, 1e-9):
         if (rate and 0.5 < timing.step * tick * rate < 2) or 1.2e9 < timing.first * tick < 2.2e9:
             return tick
-    return None
+    # Spreadsheets and MATLAB count days. As seconds, these would be over 500 kHz on a clock that has run for hours.
+    return TIME_UNITS["d"] if 3e4 < timing.first < 8e5 and timing.step < 2e-6 else None
 
 
 def _resolution(times: np.ndarray) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.errors import InputError
 from .axis import names_time, words
 from .source import MAX_DEPTH, MAX_VARIABLES, Columns, check_width
-from .statements import stated_rate, stated_rpm, stated_start, stated_unit
+from .statements import Fact, facts_in, stated_rate, stated_rpm, stated_start, stated_unit
 
 _RIVAL = 0.25  # an array at least this long, next to the longest, may as well be the recording
 
@@ -57,7 +57,9 @@ class Contents:
         elif value.dtype.kind in "SUO":
             if value.size <= MAX_VARIABLES:
                 items = [one for one in np.ravel(value[()]) if isinstance(one, str | bytes)]
-                self.texts[name] = [one.decode(errors="replace") if isinstance(one, bytes) else one for one in items]
+                self.texts[name] = [
+                    one.decode(errors="replace") if isinstance(one, bytes) else str(one) for one in items
+                ]
         elif value.dtype.kind in "iuf" and not axes:
             self.numbers[name] = float(np.ravel(value[()])[0])
         elif value.dtype.kind in "biufc" and axes:
@@ -81,7 +83,7 @@ class Contents:
             parts = {i: chosen[i].read(start, stop) for i in {places[column][0] for column in columns}}
             return np.column_stack([parts[places[column][0]][:, places[column][1]] for column in columns])
 
-        facts = [(_leaf(name), self.numbers[name], "") for name in self._near(signal, self.numbers)]
+        facts = self._facts(signal)
         texts = {_leaf(name): self.texts[name][0] for name in self._near(signal, self.texts) if self.texts[name]}
         start = signal.start or stated_start(f"{name} {text}" for name, text in texts.items())
         found = Columns(signal.length, names, units, fetch, signal.fs or stated_rate(facts), start, stated_rpm(facts))
@@ -134,9 +136,16 @@ class Contents:
         return sorted(names, key=lambda name: (-_shared_levels(name, signal.name), not name.startswith(signal.name)))
 
     def _own_rate(self, array: Variable) -> float | None:
-        return array.fs or stated_rate(
-            (_leaf(name), self.numbers[name], "") for name in self._near(array, self.numbers)
-        )
+        return array.fs or stated_rate(self._facts(array))
+
+    def _facts(self, array: Variable) -> list[Fact]:
+        """The numbers near `array`, each with the unit filed beside it, and then those that are stored as text."""
+        facts = []
+        for name in self._near(array, self.numbers):
+            unit = self.texts.get(f"{name}_unit") or self.texts.get(f"{name}_units") or [""]
+            facts.append((_leaf(name), self.numbers[name], unit[0]))
+        single = (name for name in self._near(array, self.texts) if len(self.texts[name]) == 1)
+        return facts + facts_in((f"{_leaf(name)}: {self.texts[name][0]}" for name in single), ".")
 
     def _labels(self, chosen: list[Variable]) -> tuple[list[str], list[str]]:
         leaves = [_leaf(one.name) for one in chosen]

@@ -11,6 +11,7 @@ from ..prognosis.tracker import Status
 from .style import label
 
 _TINTS = {"learning": "#d6dbdf", "warning": "#fdebd0", "alarm": "#f5b7b1"}
+_LEAST_SPAN = 3  # top over bottom, so that the scatter of a steady machine does not look like change
 
 
 def trend_figure(history: Sequence[Status], figure: Figure | None = None) -> Figure:
@@ -33,8 +34,9 @@ def trend_figure(history: Sequence[Status], figure: Figure | None = None) -> Fig
     )
     for axes, field in ((levels, "rms"), (growth, "growth")):
         names = list(dict.fromkeys(name for status in history for name in getattr(status, field)))
+        axes.set_yscale("log")
         lines = [
-            axes.semilogy(times, [getattr(one, field).get(name, np.nan) for one in history], linewidth=1)[0]
+            axes.plot(times, [getattr(one, field).get(name, np.nan) for one in history], linewidth=1)[0]
             for name in names
         ]
         if lines:
@@ -43,6 +45,9 @@ def trend_figure(history: Sequence[Status], figure: Figure | None = None) -> Fig
             )
             for text in legend.get_texts():
                 text.set_parse_math(False)
+        low, high = axes.get_ylim()
+        room = max(_LEAST_SPAN * low / high, 1) ** 0.5
+        axes.set_ylim(low / room, high * room)
         for formatter in (axes.yaxis.set_major_formatter, axes.yaxis.set_minor_formatter):
             formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}" * (f"{value:e}"[0] in "125")))
         axes.tick_params(which="minor", labelsize=8)

@@ -1,10 +1,12 @@
 """Trending a machine as its records arrive, in a way that survives being killed."""
 
+import codecs
 import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,10 +16,11 @@ import numpy as np
 from ..core import Framer, InputError, Spec, archive
 from ..core.checks import number, one_of, whole_number
 from ..core.files import replacing
-from ..diagnosis.batch import Job, Outcome, recordings_in
+from ..diagnosis.batch import LINE_START, Job, Outcome, recordings_in
 from ..diagnosis.fleet import attempt
 from ..diagnosis.measurement import MAX_CHANNELS, STRETCH_VALUES
 from ..diagnosis.setup import Setup
+from ..io.source import first_bytes
 from .indicators import Reading, take_reading
 from .tracker import Trend, advanced, read_job
 
@@ -87,15 +90,21 @@ class Monitor:
             raise InputError("a stream of samples states no rate; give it as fs=, in Hz")
         size = whole_number("seconds times fs", round(number("seconds", seconds, above=0) * fs), 256, STRETCH_VALUES)
         framer = Framer(Spec(shape=(channels,)), size, size)
+        chunks = _text_rows(source, channels) if form == "text" else _binary_rows(source, form, channels)
         if (held := self.saved["held"]) is not None and held.shape[1] == channels:
-            framer.push(held[: size - 1])
+            chunks = chain([held], chunks)
+        busy = False  # with a record, while the state holds all that was read and not yet taken
         try:
-            for chunk in _text_rows(source, channels) if form == "text" else _binary_rows(source, form, channels):
+            for chunk in chunks:
                 for start in range(0, len(chunk), size):
                     for frame in framer.frames(chunk[start : start + size]):
-                        self._take_frame(frame.T, fs, framer.snapshot()["rows"])
+                        rest = np.concatenate([framer.snapshot()["rows"], chunk[start + size :]])
+                        self.saved["held"], busy = np.concatenate([frame.T, rest]), True
+                        self._take_frame(frame.T, fs, rest)
+                busy = False
         finally:
-            self.saved["held"] = framer.snapshot()["rows"]
+            if not busy:
+                self.saved["held"] = framer.snapshot()["rows"]
             self._save()
 
     def _take_frame(self, samples: np.ndarray, fs: float, held: np.ndarray) -> None:
@@ -147,10 +156,13 @@ class Monitor:
                 log.flush()
                 os.fsync(log.fileno())
                 saved["log"] = (str(self.out), log.tell())
-        with replacing(self.path) as pending:
-            archive.save(saved, pending)
-            self.emit(line)
-            self.saved = saved
+        try:
+            with replacing(self.path) as pending:
+                archive.save(saved, pending)
+                self.emit(line)
+                self.saved = saved
+        except InputError as error:  # a reader that went away is no fault of the state's file
+            raise error.__cause__ if isinstance(error.__cause__, BrokenPipeError) else error from None
 
     def _save(self) -> None:
         archive.save(self.saved, self.path)
@@ -158,6 +170,8 @@ class Monitor:
     def _recover_log(self, out: Path) -> None:
         """Take back the one line that may have been written after the state was last saved."""
         size = out.stat().st_size if out.exists() else 0
+        if size and not LINE_START.startswith(first_bytes(out, len(LINE_START))):
+            raise InputError(f"{out} holds something other than sigkit's results; name a new file")
         name, known = self.saved["log"] or (None, 0)
         if name == str(out) and size > known:
             with out.open("r+b") as log:
@@ -182,11 +196,11 @@ def _binary_rows(source: BinaryIO, form: str, channels: int) -> Iterator[np.ndar
 
 def _text_rows(source: BinaryIO, channels: int) -> Iterator[np.ndarray]:
     for count, line in enumerate(iter(lambda: source.readline(_LONGEST_LINE), b""), start=1):
-        cells = line.replace(b",", b" ").replace(b";", b" ").split()
+        cells = line.removeprefix(codecs.BOM_UTF8).replace(b",", b" ").replace(b";", b" ").split()
         try:
             row = [float(cell) for cell in cells]
         except ValueError:
-            if count == 1 and line.isascii() and line.strip().decode().isprintable():  # a heading
+            if count == 1 and "".join(line.decode("utf-8-sig", "surrogateescape").split()).isprintable():  # a heading
                 continue
             raise InputError(f"line {count} of the input is not numbers; for binary samples give form=") from None
         if row and len(row) != channels:

@@ -163,3 +163,31 @@ def test_channels_are_chosen_by_name_or_index():
     with pytest.raises(InputError, match="Drive, Fan"):
         recording.select(2)
     assert Recording(np.arange(4), 10).samples.shape == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("beside", "version"),
+    [
+        ({"tvec": np.arange(len(X)) / 2000}, "5"),
+        ({"Ts": 1 / 2000}, "5"),
+        ({"File_Header": {"SampleFrequency": "2000"}}, "5"),
+        ({"sample_rate": 2, "sample_rate_unit": "kHz"}, "5"),
+        ({"Tinterval": 1 / 2000}, "4"),
+    ],
+)
+def test_a_row_vector_takes_its_rate_from_what_is_saved_beside_it(tmp_path, beside, version):
+    savemat(tmp_path / "a.mat", {"x": X[:, 0], **beside}, format=version)
+    recording = read(tmp_path / "a.mat")
+    assert recording.fs == pytest.approx(2000)
+    np.testing.assert_array_equal(recording.samples, X[:, :1])
+
+
+def test_a_ramp_that_stays_a_channel_is_pointed_out(tmp_path):
+    savemat(tmp_path / "a.mat", {"acc": X[:, 0], "x": np.arange(len(X)) / 2000})
+    assert "Column 2 climbs like a clock" in read(tmp_path / "a.mat").notes[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_audio_is_read_under_a_name_that_is_not_utf8(tmp_path):
+    soundfile.write(tmp_path / "a.wav", X, 2000)
+    np.testing.assert_array_equal(read((tmp_path / "a.wav").rename(tmp_path / "S\udcfcd.wav")).samples, X)

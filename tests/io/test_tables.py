@@ -103,3 +103,14 @@ def test_damaged_sheets_read_or_are_refused_on_purpose(saved, rng):
                 reader(saved("".join(letters)))
             except InputError as error:
                 assert isinstance(error.__cause__, InputError), "".join(letters)
+
+
+def test_codes_that_pandas_saved_as_floats_lose_their_point(saved):
+    (entry,) = read_manifest(saved("file,bearing,channel,machine\na.wav,6205.0,1.0,2.0\n"))
+    assert entry.values == {"bearing": "6205", "channel": "1", "machine": "2.0"}
+
+
+def test_an_export_with_a_file_entry_and_clock_times_is_no_manifest(saved):
+    rows = "".join(f"2024-03-14 10:00:00.{i:03},0.5\n" for i in range(20))
+    assert not is_manifest(saved(f"File,run7.dat\nTime,Acc\n{rows}"))
+    assert is_manifest(saved("file,time\n2004.02.17.07.12.39,2004-02-17 07:12:39\n"))

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -42,6 +43,8 @@ EXPORTS = {
     "long preamble": "".join(f"Setting {i},{i},{i}\n" for i in range(400)) + "t (s),A (g),B (g)\n" + PLAIN,
     "footer": "t (s),A (g),B (g)\n" + PLAIN + "\nMean,0.1,0.2\nEnd of data\n",
     "repeated header": "t (s),A (g),B (g)\n" + PLAIN.replace("\n0.1,", "\nt (s),A (g),B (g)\n0.1,"),
+    "milliseconds after a colon": "time,A (g),B (g)\n" + body("10:00:00:{i:03},{a},{b}"),
+    "label before the headings": ";Headers, time (s),A (g),B (g)\n" + PLAIN,
     "early comment": "t (s),A (g),B (g)\n" + PLAIN.replace("\n0.002,", "\n# knock\n0.002,"),
 }
 
@@ -156,3 +159,53 @@ def test_damaged_text_reads_or_is_refused_on_purpose(saved, rng):
             assert isinstance(error.__cause__, InputError), "".join(letters)
         else:
             assert recording.length and len(recording.channels) == recording.samples.shape[1]
+
+
+@pytest.mark.parametrize(
+    ("header", "fs"),
+    [
+        ("Sample rate (kS/s),25.6", 25_600),
+        ("Sampling frequency: 25.6k", 25_600),
+        ("Samples per sec.,2000", 2000),
+        ("FS: 16 g\nODR: 3200 Hz", 3200),
+        ("Baud data rate: 115200\nSample rate: 1000", 1000),
+        ("Temperature sample rate: 1 Hz\nAcceleration sample rate: 3200 Hz", None),
+    ],
+)
+def test_the_stated_rate_is_the_signals_own_or_unknown(saved, header, fs):
+    assert read(saved(f"{header}\nAcc\n" + body("{a}"))).fs == fs
+
+
+@pytest.mark.parametrize(("heading", "first"), [("Time", 45_365.4), ("Time", 739_325.4), ("Time (days)", 0)])
+def test_times_in_days_are_not_taken_for_seconds(saved, heading, first):
+    rows = "".join(f"{first + i / 100 / 86_400},{a}\n" for i, a in enumerate(X[:, 0]))
+    assert read(saved(f"{heading},Acc\n{rows}")).fs == pytest.approx(100, rel=1e-4)
+
+
+def test_times_correct_a_stated_step_that_was_rounded(saved):
+    rows = "".join(f"{i / 25_600:.6f}\t{a}\n" for i, a in enumerate(X[:, 0]))
+    assert read(saved(f"Delta_X\t0.000039\nX_Value\tAcc\n{rows}")).fs == pytest.approx(25_600, rel=2e-4)
+
+
+def test_the_unit_of_the_axis_goes_to_the_times_alone(saved):
+    numbered = read(saved("X-Axis unit:\tms\nSignalUnit:\tg\n\n" + body("{i}\t{t}\t{a}")))
+    assert (numbered.fs, numbered.units, numbered.samples.shape) == (1e6, ("g",), (200, 1))
+    timeless = read(saved('"VUnit","V","V"\n"SampleRate",1000.0,1000.0\n"HUnit","s","s"\n' + body(",{a},{b}")))
+    assert (timeless.fs, timeless.units) == (1000, ("V", "V"))
+
+
+@pytest.mark.parametrize("header", ["No,Frequency (Hz),Level\n", "X-Axis unit: Hz\n\n"])
+def test_a_spectrum_with_numbered_rows_is_refused(saved, header):
+    with pytest.raises(InputError, match="spectrum"):
+        read(saved(header + body("{i},{t},{a}")))
+
+
+@pytest.mark.parametrize("spelling", [r"(\1)", r"\1-"])
+def test_negatives_as_accounts_write_them_are_refused_and_not_dropped(saved, spelling):
+    with pytest.raises(InputError, match=r"line \d has .* where a number belongs"):
+        read(saved("t (s),A,B\n" + re.sub(r"-([\d.]+)", spelling, PLAIN)))
+
+
+def test_an_index_in_brackets_is_no_unit(saved):
+    recording = read(saved("time,Y[0],Y[1]\n" + PLAIN))
+    assert (recording.channels, recording.units) == (("Y[0]", "Y[1]"), ("", ""))

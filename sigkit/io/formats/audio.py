@@ -1,5 +1,6 @@
 """WAV of every kind, FLAC and the other audio files that libsndfile reads."""
 
+import os
 import re
 
 import numpy as np
@@ -12,7 +13,8 @@ _UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe declare about 2 or 4
 
 def open_columns(request: Request) -> Columns:
     """Integer samples are scaled to [-1, 1)."""
-    file = request.resources.enter_context(soundfile.SoundFile(request.path))
+    name = os.fsencode(request.path) if os.name == "posix" else request.path  # there it need not be valid UTF-8
+    file = request.resources.enter_context(soundfile.SoundFile(name))
     # libsndfile shortens a cut file without complaint, and says so only in its log.
     sizes = re.findall(r"^ *(data|SSND|riff|Riff size) *: (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
     for chunk, claimed, held in sizes:

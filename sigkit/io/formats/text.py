@@ -79,6 +79,7 @@ def open_columns(request: Request) -> Columns:
         start,
         stated_rpm(facts),
         unit=headings.unit,
+        axis_unit=headings.axis_unit,
         clocks=[layout.columns.index(column) for column in layout.clocks],
         notes=notes,
     )
