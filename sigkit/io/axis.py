@@ -12,8 +12,8 @@ from .source import Columns
 TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SPELLINGS = {
     "s": r"s|secs?|se[ckg][ou]nd\w*|秒|с",
-    "ms": r"ms|msecs?|millis\w*|мс",
-    "us": r"[uµμ]s|[uµμ]secs?|mi[ck]ros(e[ck]\w*)?",
+    "ms": r"ms|msecs?|millis\w*|мс|毫秒",
+    "us": r"[uµμ]s|[uµμ]secs?|mi[ck]ros(e[ck]\w*)?|мкс|微秒",
     "ns": r"ns|nsecs?|nanos\w*",
     "ps": r"ps",
     "min": r"mins?|minut\w*",
@@ -70,11 +70,13 @@ def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
     kept: list[int] = []
     ramps = [_is_ramp(values) for values in head.T]
     for i, (name, unit, values) in enumerate(zip(columns.names, columns.units, head.T, strict=True)):
-        last_word = words(name).rpartition(" ")[2]
+        last_word = re.sub(r"^time(stamp)?(?=[mun]s$)", "", words(name).rpartition(" ")[2])
         tick = seconds_in(unit) or (seconds_in(last_word) if names_time(name) or not i else None)
         counts = len(values) > 1 and bool(np.all(np.diff(values) == 1)) and values[0] % 1 == 0
         unexplained = not kept and not unit and ramps[i] and not all(ramps)
-        spectral = (unit or columns.axis_unit).lower() in ("hz", "khz", "cpm") or words(name).startswith("freq")
+        spectral = (unit or columns.axis_unit).lower() in ("hz", "khz", "cpm") or re.match(
+            r"freq|orders?$", words(name)
+        )
         if spectral and ramps[i] and not kept and not times:
             raise InputError("it holds a spectrum, with frequencies in its first column; export the time waveform")
         if i in columns.clocks:
@@ -93,10 +95,20 @@ def find_axis(columns: Columns) -> tuple[Axis | None, list[int]]:
         for i in (i for i in kept if ramps[i] and not columns.units[i] and not all(ramps)):
             columns.notes.append(f"Column {i + 1} climbs like a clock but is not named as one, so it is a channel.")
         return None, kept
+    _check_one_rate(head, times, kept)
     # Of several, such as a date beside elapsed seconds, the one with a unit that resolves the most rows.
     best = max(times, key=lambda i: (times[i] is not None, len(np.unique(head[:, i]))))
     tick = times[best] or seconds_in(columns.axis_unit)
     return Axis(lambda start, stop: columns.fetch(start, stop, [best])[:, 0].real.astype(float), tick), kept
+
+
+def _check_one_rate(head: np.ndarray, times: dict[int, float | None], kept: list[int]) -> None:
+    """Refuse channels that each follow a time column of their own, unless those keep pace."""
+    own = [i for i in times if i + 1 in kept]
+    rows = head[np.isfinite(head[:, own]).all(axis=1)]
+    spans = [np.ptp(rows[:, i]) * (times[i] or 1) for i in own if len(rows) and times[i] == times[own[0]]]
+    if spans and max(spans) > 1.05 * min(spans):
+        raise InputError("its channels have time columns with different rates; export each rate to a file of its own")
 
 
 def _runs_one_way(values: np.ndarray) -> bool:

@@ -26,7 +26,7 @@ _UNIT = re.compile(
 )
 _PAIR = re.compile(
     r"([^\W\d][\w '’.]{0,60}?)\s?(?:[(\[]([^()\[\]]{1,12})[)\]])?[\s:=|,;]+(?:[A-Za-z]+\d*:)?"
-    r"([-+]?\.?\d(?:[\d.,]| \d{3}\b)*(?:[eE][-+]?\d+)?)(?![\d:])(?:[ |]*([^\W\d][\w/]*))?"
+    r"([-+]?\.?\d(?:[\d.,]| \d{3}\b)*(?:[eE][-+]?\d+)?)(?![\d:]|/\d)(?:[ |(\[]*([^\W\d][\w/]*))?"
 )
 
 Fact = tuple[str, float, str]  # name, value, unit
@@ -73,10 +73,11 @@ def stated_rate(facts: Iterable[Fact]) -> float | None:
             continue
         suffix = re.fullmatch(r"(.+?)(?: in)?(?<! per) (k?hz|[mun]?s|sec)", key)
         key, unit = (suffix[1], unit or suffix[2]) if suffix else (key, unit)
-        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec)?|sps|(?<=k))", unit)
+        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec(ond)?)?|sps|(?<=k))", unit)
         is_rate, is_step = (re.fullmatch(rf"(.* )?({pattern})", key) for pattern in (_RATE, _STEP))
         if (tick := seconds_in(unit)) and (is_rate or is_step):
-            steps.append(1 / (value * tick))
+            if not key.endswith(("sample time", "sampling time")) or value * tick <= 0.1:  # else it is the duration
+                steps.append(1 / (value * tick))
         elif _UNIT.fullmatch(unit) and not per_second:  # "FS: 16 g" is a full scale
             continue
         elif is_rate or (per_second and key in ("rate", "sampling")):

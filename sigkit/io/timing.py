@@ -31,6 +31,7 @@ class Timing:
         self.jumps = self.resets = repeats = 0
         self.shortest, self.longest, self.resolution, self.span, jumped = math.inf, -math.inf, 0.0, 0.0, 0.0
         self.block_starts = []
+        ticks: list[tuple[int, float]] = []  # the first and last row at which the clock moved on, and its times
         for start in range(0, length - 1, _BLOCK):
             raw = axis.read(start, min(start + _BLOCK + 1, length))
             if not np.isfinite(raw).all():
@@ -42,9 +43,14 @@ class Timing:
             repeats, jumped = repeats + int(np.count_nonzero(steps == 0)), jumped + float(odd.sum())
             self.shortest, self.longest = min(self.shortest, steps.min()), max(self.longest, steps.max())
             self.resolution = max(self.resolution, _resolution(raw[:64]), _resolution(raw[-64:]))
+            if len(moved := np.flatnonzero(steps)):
+                first, last = ((start + int(row), float(times[row + 1])) for row in moved[[0, -1]])
+                ticks = [ticks[0] if ticks else first, last]
             self.block_starts.append(times[0])
             self.span = float(times[-1])
         self.step = self.span / (length - 1)
+        if repeats > length / 2 and ticks and ticks[0] != ticks[1]:  # a coarse clock is right only as it moves on
+            self.step = (ticks[1][1] - ticks[0][1]) / (ticks[1][0] - ticks[0][0])
         rounded = self.longest - self.shortest <= 1.01 * self.resolution + 0.05 * self.step
         rare = self.jumps <= _RARE * (length - 1 - repeats) or (self.jumps == 1 and self.longest > 10 * usual)
         skips = self.resets or self.longest > 1.75 * usual  # one lost sample doubles a step

@@ -166,6 +166,11 @@ def test_damaged_text_reads_or_is_refused_on_purpose(saved, rng):
     [
         ("Sample rate (kS/s),25.6", 25_600),
         ("Sampling frequency: 25.6k", 25_600),
+        ("Sample rate = 25.6 [kHz]", 25_600),
+        ("Sample rate: 25.6 ksamples/second", 25_600),
+        ("Sample interval: 40 (us)", 25_000),
+        ("Sample interval: 1/25600 s", None),
+        ("Sample time: 10 s", None),
         ("Samples per sec.,2000", 2000),
         ("FS: 16 g\nODR: 3200 Hz", 3200),
         ("Baud data rate: 115200\nSample rate: 1000", 1000),
@@ -194,7 +199,7 @@ def test_the_unit_of_the_axis_goes_to_the_times_alone(saved):
     assert (timeless.fs, timeless.units) == (1000, ("V", "V"))
 
 
-@pytest.mark.parametrize("header", ["No,Frequency (Hz),Level\n", "X-Axis unit: Hz\n\n"])
+@pytest.mark.parametrize("header", ["No,Frequency (Hz),Level\n", "X-Axis unit: Hz\n\n", "No,Order,Level\n"])
 def test_a_spectrum_with_numbered_rows_is_refused(saved, header):
     with pytest.raises(InputError, match="spectrum"):
         read(saved(header + body("{i},{t},{a}")))
@@ -209,3 +214,24 @@ def test_negatives_as_accounts_write_them_are_refused_and_not_dropped(saved, spe
 def test_an_index_in_brackets_is_no_unit(saved):
     recording = read(saved("time,Y[0],Y[1]\n" + PLAIN))
     assert (recording.channels, recording.units) == (("Y[0]", "Y[1]"), ("", ""))
+
+
+@pytest.mark.parametrize("heading", ["timems", "时间(毫秒)"])
+def test_other_spellings_of_milliseconds(saved, heading):
+    assert read(saved(f"{heading},A\n" + body("{t},{a}"))).fs == 1e6
+
+
+def test_a_clock_of_whole_seconds_gives_the_rate_between_its_ticks(saved):
+    rows = "".join(f"{(i + 17) // 50},{a}\n" for i, a in enumerate(X[:, 0]))
+    assert read(saved(f"Time (s),A\n{rows}")).fs == 50
+
+
+def test_channels_at_different_rates_are_refused(saved):
+    with pytest.raises(InputError, match="different rates"):
+        read(saved("Time (s),A,Time (s),B\n" + body("{t},{a},{i},{b}")))
+
+
+def test_rows_that_take_turns_between_sensors_are_refused(saved):
+    rows = "".join(f"{i / 1000},{('ACC', 'GYR')[i % 2]},{a}\n" for i, a in enumerate(X[:, 0]))
+    with pytest.raises(InputError, match="take turns between ACC, GYR in column 2"):
+        read(saved(f"Time (s),Sensor,X\n{rows}"))

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -13,7 +14,7 @@ import polars as pl
 from ...core.checks import fits_in_memory
 from ...core.errors import InputError
 from ..headings import find_headings
-from ..layout import find_layout, split
+from ..layout import Layout, find_layout, split
 from ..source import MAX_LINE, Columns, Request
 from ..spelling import certain_date, encoding_of
 from ..statements import facts_in, stated_length, stated_rate, stated_rpm, stated_start
@@ -30,6 +31,7 @@ def open_columns(request: Request) -> Columns:
     text = _Lines(request.resources.enter_context(request.path.open("rb")))
     layout = find_layout(text.head, request.decimal)
     headings = find_headings(text.head, layout)
+    _check_one_source(text.head, layout)
     parser = BodyParser(layout, text.head)
     places: list[tuple[int, int, int]] = []
     line_counts: dict[int, int] = {}
@@ -83,6 +85,19 @@ def open_columns(request: Request) -> Columns:
         clocks=[layout.columns.index(column) for column in layout.clocks],
         notes=notes,
     )
+
+
+def _check_one_source(lines: list[str], layout: Layout) -> None:
+    """Refuse rows that take turns between sensors, as a column of a few ever-changing names shows."""
+    rows = [split(line, layout.separator) for line in lines[layout.first : layout.first + 100]]
+    for column in sorted(set(range(layout.columns[-1])) - set(layout.columns)):
+        cells = [row[column] for row in rows if len(row) > layout.columns[-1] and row[column]]
+        names = sorted(set(cells))
+        if len(names) <= len(cells) / 8 and sum(a != b for a, b in pairwise(cells)) > len(rows) / 4:
+            raise InputError(
+                f"its rows take turns between {', '.join(names[:4])[:60]} in column {column + 1}; "
+                "save one column a channel, or one file a sensor"
+            )
 
 
 class _Lines:
