@@ -17,3 +17,30 @@ plugins:
 markdown_extensions:
   - tables
   - fenced_code
+nav:
+  - index.md
+  - Diagnosis: [diagnosis.md, bearings.md, training.md, fleets.md, trends.md, simulator.md]
+  - Files: [files.md, plots.md, saved-files.md]
+  - Adaptive filters: [adaptive.md, choosing-a-rule.md, real-time.md, echo.md, equalizers.md, active-noise-control.md]
+  - Transforms:
+      [choosing-a-transform.md, fourier.md, wavelets.md, hilbert-huang.md, demodulation.md, filters.md, separation.md, features.md]
+  - Networks: [networks.md, optimisers.md, sensors.md, forecasting.md, survival.md, control.md, papers.md]
+  - The project: [architecture.md, benchmarks.md, coming-from.md]
+  - Reference:
+      - sigkit.adaptive: reference/adaptive.md
+      - sigkit.control: reference/control.md
+      - sigkit.core: reference/core.md
+      - sigkit.diagnosis: reference/diagnosis.md
+      - sigkit.features: reference/features.md
+      - sigkit.filters: reference/filters.md
+      - sigkit.io: reference/io.md
+      - sigkit.machines: reference/machines.md
+      - sigkit.networks: reference/networks.md
+      - sigkit.optimize: reference/optimize.md
+      - sigkit.plot: reference/plot.md
+      - sigkit.prognosis: reference/prognosis.md
+      - sigkit.report: reference/report.md
+      - sigkit.separation: reference/separation.md
+      - sigkit.simulate: reference/simulate.md
+      - sigkit.testing: reference/testing.md
+      - sigkit.transforms: reference/transforms.md

@@ -42,9 +42,9 @@ def best_judge(training, held_out):
     evidence, truth = held_out
     tried = []
     for kind in (BPClassifier, WaveletNetClassifier):
-        model = kind(hidden=(96,), trainer=Adam(0.005, 128, dropout=0.1), alpha=5.0, max_epochs=80, random_state=0).fit(
-            rows.reshape(-1, rows.shape[-1]), training[1].ravel()
-        )
+        model = kind(
+            hidden=(192,), trainer=Adam(0.005, 128, dropout=0.1), alpha=10.0, max_epochs=80, random_state=0
+        ).fit(rows.reshape(-1, rows.shape[-1]), training[1].ravel())
         probabilities = Judge(model.network_, 0.5, 0.5).probabilities(evidence)
         sound = probabilities[~truth.any(axis=1)].max(axis=1)
         finding, doubt = np.quantile(sound, [1 - FALSE_ALARMS, 1 - DOUBTED])

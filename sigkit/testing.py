@@ -69,7 +69,8 @@ def _noise(block: Block, fs: float, dtype: np.dtype) -> Signals:
     """Noise long enough for several rows; for a block of two inputs, also a filtered copy of it."""
     shape = () if block.min_channels == 1 else (block.min_channels,)
     spec = block.stream(fs, block.min_channels, dtype).spec
-    count = _SAMPLES + int(3 * spec.step + 2 * spec.latency)
+    endless = spec.step >= 2**53  # it gives its one row when the stream ends
+    count = _SAMPLES + (0 if endless else int(3 * spec.step + 2 * spec.latency))
     real, imaginary = np.random.default_rng(0).standard_normal((2, count, *shape))
     x = (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
     inputs = [p for p in signature(block.run).parameters.values() if p.kind is not p.KEYWORD_ONLY]

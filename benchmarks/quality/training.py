@@ -36,10 +36,7 @@ def main():
     for network in NETWORKS:
         for seed in SEEDS:
             model = fit_model([row for row in rows if row not in hit], Features(), network, seed)
-            said = [
-                max(chances, key=chances.get) if known else None
-                for chances, known in map(model.judge, (r.row for r in hit))
-            ]
+            said = [model.decide(row.row, {})[0] for row in hit]
             right = sum(one == row.label for one, row in zip(said, hit, strict=True) if row.label != "healthy")
             sound = [one for one, row in zip(said, hit, strict=True) if row.label == "healthy"]
             print(f"hit from the other machines, {network}, seed {seed}: {right} of 18 faults; the sound ones: {sound}")

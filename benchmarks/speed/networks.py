@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.data import DATA
+from benchmarks.quality.tables import steel_plates
 from benchmarks.timing import Case
 from sigkit import Predict
-from sigkit.networks import Adam, BPClassifier
+from sigkit.networks import Adam, BPClassifier, WaveletNetClassifier
 
 CALLS = 1000
 
@@ -51,3 +53,14 @@ def cases():
     ours, peer = (_fit(model, x, y) for model in _pair(32, 10, 64))
     live, peers = partial(_repeat, Predict(ours).stream().process, x[:1]), partial(_repeat, peer.predict, x[:1])
     yield Case("One row through Predict", live, {"scikit-learn": peers}, target=10, units=CALLS)
+
+    if DATA.is_dir():
+        from sklearn.neural_network import MLPClassifier
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        x, y = steel_plates()
+        peer = partial(_fit, make_pipeline(StandardScaler(), MLPClassifier(random_state=0)), x, y)
+        for kind in (BPClassifier, WaveletNetClassifier):
+            ours = partial(_fit, kind(random_state=0), x, y)
+            yield Case(f"{kind.__name__}, steel plates, default settings", ours, {"scikit-learn": peer}, target=1)

@@ -10,7 +10,7 @@ from ..features.speed import SHAFT_TOLERANCE
 from ..features.survey import Survey
 from ..machines import BEARING_FAULTS, Bearing
 from .fusion import with_prior
-from .judge import built_in
+from .judge import CLEAR_SCORE, built_in
 from .measurement import FEWEST_TURNS, Measurement
 from .results import Evidence, Finding, Line, Source, decibels
 from .traces import line_trace
@@ -68,7 +68,8 @@ def examine_bearings(measurement: Measurement) -> BearingCase:
         case.doubts += _hidden_by_shaft(survey, bearing)
     if case.findings:
         return case
-    if highest >= judge.doubt:
+    # Whatever the network makes of them, clear lines at a fault's order are not a clean bill of health.
+    if highest >= judge.doubt or (case.lead and case.lead.measures["score"] >= CLEAR_SCORE):
         fault = max(case.probabilities, key=case.probabilities.__getitem__)
         case.doubts.append(
             f"There are signs of {fault.replace('_', ' ')} damage, too weak to call ({highest:.0%}); "

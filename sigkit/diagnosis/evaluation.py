@@ -114,8 +114,7 @@ def held_out_verdicts(examples: Sequence[Example], by: str, features: Features, 
             continue
         model = fit_model(training, features, network, seed)
         for i, example in tested.items():
-            chances, familiar = model.judge(example.row)
-            verdicts[i] = max(chances, key=chances.__getitem__) if familiar else INCONCLUSIVE
+            verdicts[i] = model.decide(example.row, {})[0]
     return verdicts
 
 

@@ -9,7 +9,7 @@ from .shaft import GROWTH
 
 _SIGMAS = 6.0
 _LEAST_FM4 = 4.5
-_ALONE = 2.2
+_ALONE = 2.8
 _HEADROOM = 1.3  # the mesh and its sidebands must lie this far below Nyquist
 
 

@@ -13,10 +13,11 @@ from ..networks import Network
 
 BUILT_IN = Path(__file__).with_name("judge.sigkit")
 _FAULTS = len(BEARING_FAULTS)
-_SCORE = MEASURES.index("score")
-_CLEAR_SCORE = 2.3  # six harmonics about 15 dB above the floor
+_SCORE, _DEPTH = MEASURES.index("score"), MEASURES.index("depth")
+CLEAR_SCORE = 2.3  # six harmonics about 15 dB above the floor
 _OVERSHADOWED = 1.0  # scores are logarithms, so this is about a third of the rival's weight
 _FAINT_SCORE = 1.0  # the best comb in noise scores about 0.5
+_SHALLOW = np.log10(0.15)  # a long record lifts even such slight modulation far above the floor
 _OF_CAGE = ("score", "first", "second", "third", "higher", "depth", "slip", "purity", "kurtosis")
 _CAGE_MEASURES = [MEASURES.index(name) for name in _OF_CAGE]
 
@@ -54,11 +55,12 @@ class Judge:
         """`(n, faults)` for rows of evidence `(n, columns)`."""
         rows = candidates(evidence)
         chances = self.network.predict(rows.reshape(-1, rows.shape[-1]))[:, -1].reshape(rows.shape[:2])
-        own, rival, cage = rows[..., _SCORE], rows[..., len(MEASURES)], rows[..., len(MEASURES) + 1]
+        own, rival = rows[..., _SCORE], rows[..., len(MEASURES)]
         # A strong fault mixes with the shaft and the cage into a haze of lines, in which weak combs can be found.
-        haze = np.clip(2 * (rival - _CLEAR_SCORE), 0, 1) * np.clip((rival - own) / _OVERSHADOWED, 0, 1) ** 2
-        # Impacts with no rhythm are often a ball's, but a finding must have lines to show.
-        shown = np.maximum(own, cage * (np.array(BEARING_FAULTS) == "rolling_element")) >= _FAINT_SCORE
+        haze = np.clip(2 * (rival - CLEAR_SCORE), 0, 1) * np.clip((rival - own) / _OVERSHADOWED, 0, 1) ** 2
+        # Impacts with no rhythm are often a ball's, but a finding must have lines to show; a ball's may be the cage's.
+        shown = (own >= _FAINT_SCORE) & (rows[..., _DEPTH] >= _SHALLOW)
+        shown[:, BEARING_FAULTS.index("rolling_element")] |= shown[:, BEARING_FAULTS.index("cage")]
         return np.minimum(chances * (1 - 0.98 * haze), np.where(shown, 1, 0.25))
 
 

@@ -11,13 +11,14 @@ from .. import features
 from ..core import Frame, InputError, archive
 from ..core.checks import one_of, whole_number
 from ..features.envelope import COLUMNS, envelope_columns
-from ..features.families import Family, find_families
+from ..features.families import Family, evidence_row, find_families
 from ..machines import BEARING_FAULTS
 from ..networks import Network
 from .bearings import BearingCase, bearing_evidence
-from .fusion import ModelBank, weighted
+from .fusion import USUAL_PRIOR, ModelBank, weighted
+from .judge import built_in
 from .measurement import Measurement
-from .results import HEALTHY, Evidence, Finding
+from .results import HEALTHY, INCONCLUSIVE, Evidence, Finding
 
 # Name on the command line: the block in `sigkit.features` that is run on frames.
 FRAME_FEATURES = {
@@ -28,7 +29,9 @@ FRAME_FEATURES = {
 }
 FAMILIES = ("envelope", *FRAME_FEATURES)
 FRONTS = ("enhancer", "ica")
+BUILT_IN = "built_in."  # starts the names of the built-in network's probabilities, which ride along in a row
 _FRAME, _MOST_FRAMES = 4096, 32
+_MARGIN, _LEAST_REACH = 1.5, 2.0  # a new machine differs more than those seen differ from each other
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class Features:
                 fault: max((one[fault] for one in found), key=lambda f: f.measures["score"]) for fault in found[0]
             }
             row |= zip(COLUMNS, envelope_columns(families).tolist(), strict=True)
+            usual = built_in().probabilities(evidence_row(measurement.survey, families)[None])[0]
+            row |= zip((BUILT_IN + fault for fault in BEARING_FAULTS), usual.tolist(), strict=True)
         size = min(_FRAME, len(measurement.samples))
         frames = Frame(size, hop=max(size, len(measurement.samples) // _MOST_FRAMES))
         for name in (name for name in self.names if name in FRAME_FEATURES):
@@ -113,7 +118,7 @@ class Model:
         classes: The labels, in the order of the network's outputs.
         network: From a row to the probability of each class.
         seen: The training rows, as the network scales them.
-        reach: How far a row may lie from the nearest of those and still be judged.
+        spacing: How far a specimen's rows usually lie from the nearest of another's.
         summary: In words, for reports.
     """
 
@@ -122,7 +127,7 @@ class Model:
     classes: tuple[str, ...]
     network: Network
     seen: np.ndarray
-    reach: float
+    spacing: float
     summary: str
 
     @staticmethod
@@ -133,21 +138,32 @@ class Model:
             raise InputError(f"{model} is not a diagnosis model; make one with `sigkit train`")
         return loaded
 
-    def judge(self, row: dict[str, float]) -> tuple[dict[str, float], bool]:
-        """The probability of each class, and whether the row is like any that the model was trained on."""
+    def decide(self, row: dict[str, float], priors: dict[str, float]) -> tuple[str, dict[str, float], str | None]:
+        """The verdict on a row, the probability of each class, and why the verdict is inconclusive if it is."""
         values = np.array([[row[name] for name in self.columns]])
+        chances = weighted(dict(zip(self.classes, self.network.predict(values)[0].tolist(), strict=True)), priors)
+        label = max(chances, key=chances.__getitem__)
         distance = nearest(self.network.inputs.apply(values), self.seen)[0]
-        return dict(zip(self.classes, self.network.predict(values)[0].tolist(), strict=True)), distance <= self.reach
+        if distance > max(_LEAST_REACH, _MARGIN * self.spacing):
+            return INCONCLUSIVE, chances, "The recording is unlike any that the model was trained on; add some like it."
+        # Some labelled faults leave no trace, and from those a network learns the machine, not the fault. So where a
+        # sound bearing is among the answers, no fault is named that the envelope makes less likely than it was.
+        if row.get(BUILT_IN + label, 1.0) < USUAL_PRIOR and not set(self.classes) <= set(BEARING_FAULTS):
+            name = label.replace("_", " ")
+            return (
+                INCONCLUSIVE,
+                chances,
+                f"The model leans to {name}, but the envelope hardly shows that fault's lines.",
+            )
+        return label, chances, None
 
     def examine(self, measurement: Measurement) -> BearingCase:
         """Its finding on one stretch of a recording."""
         row, seen_as, families = self.features.extract(measurement)
-        chances, familiar = self.judge(row)
-        chances = weighted(chances, measurement.setup.prior)
-        label = max(chances, key=chances.__getitem__)
+        label, chances, doubt = self.decide(row, measurement.setup.prior)
         case = BearingCase(probabilities=chances)
-        if not familiar:
-            case.doubts.append("The recording is unlike any that the model was trained on; train it on some like this.")
+        if doubt:
+            case.doubts.append(doubt)
         elif label in BEARING_FAULTS and families:
             case.findings.append(Finding(label, chances[label], *bearing_evidence(seen_as, label, families), 0))
         elif label != HEALTHY:

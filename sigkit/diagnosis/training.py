@@ -13,15 +13,17 @@ import numpy as np
 from .. import networks
 from ..core.checks import one_of, whole_number
 from ..core.errors import InputError
+from ..features.envelope import COLUMNS
+from ..machines import BEARING_FAULTS
 from .batch import Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
 from .fusion import ModelBank
 from .measurement import Measurement, opened, stretches
-from .model import Features, Model, nearest
+from .model import BUILT_IN, Features, Model, nearest
 from .setup import Setup
 
 NETWORKS = {"bp": "BPClassifier", "wavelet": "WaveletNetClassifier", "rbf": "RBFClassifier"}
-_MARGIN, _LEAST_REACH = 1.5, 2.0  # a new machine differs more than those seen differ from each other
+_BORROWED = 0.3  # the weight of an example that is lent to another fault
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ def fit_model(examples: Sequence[Example], features: Features, network: str = "b
     labels = [example.label for example in examples]
     if len(set(labels)) < 2:
         raise InputError(f"training needs usable recordings of two labels at least, and has {sorted(set(labels))}")
-    columns = tuple(examples[0].row)
+    columns = tuple(name for name in examples[0].row if not name.startswith(BUILT_IN))
     rows = np.array([[example.row[name] for name in columns] for example in examples])
+    weights = np.ones(len(rows))
+    if columns == COLUMNS:
+        rows, labels, weights = _lent(rows, labels)
     if features.select and features.select < len(columns):
         from ..features import ReliefF
 
@@ -81,13 +86,30 @@ def fit_model(examples: Sequence[Example], features: Features, network: str = "b
     estimator = getattr(networks, NETWORKS[network])(
         class_weight="balanced", random_state=whole_number("seed", seed, 0)
     )
-    estimator.fit(rows, labels)
-    seen = estimator.network_.inputs.apply(rows)
+    estimator.fit(rows, labels, sample_weight=weights)
+    seen = estimator.network_.inputs.apply(rows[: len(examples)])
     groups = np.array([example.groups.get("specimen", example.file) for example in examples])
     apart = [nearest(seen[groups == one], seen[groups != one]).max() for one in set(groups) if (groups != one).any()]
     summary = f"{network} network on {', '.join(features.names)}, trained on {len(examples)} recordings"
-    reach = max(_LEAST_REACH, _MARGIN * float(np.median(apart or [0])))
-    return Model(features, columns, tuple(estimator.classes_.tolist()), estimator.network_, seen, reach, summary)
+    spacing = float(np.median(apart or [0]))
+    return Model(features, columns, tuple(estimator.classes_.tolist()), estimator.network_, seen, spacing, summary)
+
+
+def _lent(rows: np.ndarray, labels: list[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """Envelope rows, labels and weights, with copies in which the race and ball faults have changed places.
+
+    A comb at a fault's order means that fault, whichever it is, so one clear specimen teaches them all.
+    """
+    faults = [fault for fault in BEARING_FAULTS[:3] if fault in labels]
+    places = [BEARING_FAULTS.index(fault) for fault in faults]
+    families, copies, named = rows.reshape(len(rows), len(BEARING_FAULTS), -1), [rows], list(labels)
+    for turn in range(1, len(faults)):
+        moved = families.copy()
+        moved[:, np.roll(places, -turn)] = families[:, places]
+        copies.append(moved.reshape(rows.shape))
+        renamed = dict(zip(faults, faults[turn:] + faults[:turn], strict=True))
+        named += [renamed.get(label, label) for label in labels]
+    return np.vstack(copies), named, np.where(np.arange(len(named)) < len(rows), 1.0, _BORROWED)
 
 
 def train(

@@ -99,9 +99,9 @@ class Lines:
         """Take out whatever stands at these frequencies, give or take a relative `tolerance`, with its skirts.
 
         Only as much is taken as stands there, so a different line one bin away survives. The harmonics of a
-        `fading` source are taken to be no higher than its first three, so a chance meeting costs another family little.
+        `fading` source are taken to be little higher than its first, so a chance meeting costs another family little.
         """
-        first = self.heights[:, self.points(hertz[:3])].max(axis=1, initial=0)
+        first = self.heights[:, self.points(hertz[:1])].max(axis=1, initial=0)
         most = 2.0 * first.astype(float) if fading else np.full(len(first), np.inf)
         _erase(self.heights, np.asarray(hertz, float) / self.step, self.resolution / self.step, tolerance, most)
 

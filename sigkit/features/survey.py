@@ -117,8 +117,8 @@ class Survey:
         self.spectrum = Lines.of(waveforms, envelopes.rate, highest, _FLOOR_ORDERS * stated, parts)
         self.free, quiet = self.lines.copy(), self.spectrum.copy()
         for line in _MAINS if fastest / slowest < 1 + SLIP else ():  # a run-up has smeared them already
-            # Magnetic forces and rectifiers pulse at twice the line frequency.
-            self.free.erase(np.arange(2 * line, highest, 2 * line), _MAINS_TOLERANCE, fading=True)
+            for pulses in (2, 6):  # in each cycle: magnetic forces, and three-phase rectifiers
+                self.free.erase(np.arange(pulses * line, highest, pulses * line), _MAINS_TOLERANCE, fading=True)
             quiet.erase(np.arange(line, highest, line), _MAINS_TOLERANCE)
         # A synchronous motor does turn at the mains' rate, so hum is not ignored, but counts half.
         quiet.heights = np.sqrt(quiet.heights * self.spectrum.heights)

@@ -47,6 +47,12 @@ class Run:
         train = np.bincount(taps[inside].astype(int), pulses[inside], count)
         return train / (train.std() or 1.0)
 
+    def reverberated(self, force: np.ndarray, samples: float) -> np.ndarray:
+        """`force` as it arrives by many paths, whose power dies away by a factor of e in so many `samples`."""
+        lags = np.arange(min(len(force), int(8 * samples) + 1))
+        paths = self.rng.standard_normal(len(lags)) * np.exp(-lags / (2 * samples))
+        return fft.irfft(fft.rfft(force) * fft.rfft(paths / np.linalg.norm(paths), len(force)), len(force))
+
     def ring(self, force: np.ndarray, band: float | None = None, octaves: float | None = None) -> np.ndarray:
         """What the sensors read of `force`. With `band`, it peaks at that many Hz and fades over about `octaves`."""
         gain = self.response

@@ -84,6 +84,8 @@ class _Draw:
         self.rpm = self.spread(400, 3600)
         rates = [rate for rate in _RATES if 35 < rate / (self.bearing.bpfi * self.rpm / 60) < 900]
         self.fs = float(rng.choice(rates or _RATES[:1]))
+        # Waves take many paths through a housing, which spreads each impact over a few milliseconds at most.
+        self.echo_seconds = self.spread(1e-4, 2.5e-3)
         self.offset = float(np.clip(rng.normal(0, 0.006), -0.017, 0.017))
 
     def spread(self, low: float, high: float) -> float:
@@ -98,9 +100,14 @@ class _Draw:
     def series(self, first: float, count: int, decay: float) -> tuple[float, ...]:
         return tuple(first * self.rng.lognormal(0, 0.7, count) * np.arange(1.0, count + 1) ** -decay)
 
+    def echoes(self, order: float) -> float:
+        return min(self.echo_seconds * order * self.rpm / 60, 0.3)
+
     def rattle(self, order: float, level: float, depth: float = 0.0) -> Impacts:
         jitter, slip = self.spread(0.003, 0.05), self.spread(1e-4, 3e-3)
-        return Impacts(order, level, self.band(), jitter, slip, self.spread(0.1, 0.6), depth=depth)
+        return Impacts(
+            order, level, self.band(), jitter, slip, self.spread(0.1, 0.6), depth=depth, echoes=self.echoes(order)
+        )
 
     def shaft(self) -> list[Source]:
         smooth = self.chance(0.15)  # a well-balanced machine may show no shaft line at all
@@ -181,4 +188,17 @@ class _Draw:
         on_race = fault.endswith("race")
         width = rng.uniform(0.02, 0.3) if on_race and self.chance(0.4) else 0.0
         unequal = self.spread(0.05, 0.6) if on_race and self.chance(0.5) else 0.0
-        return BearingFault(fault, strength, self.band(), offset, slip, depth, scatter, duty, zones, width, unequal)
+        return BearingFault(
+            fault,
+            strength,
+            self.band(),
+            offset,
+            slip,
+            depth,
+            scatter,
+            duty,
+            zones,
+            width,
+            unequal,
+            self.echoes(self.bearing.order(fault)),
+        )

@@ -46,6 +46,7 @@ class Impacts:
         duty: The share of time in which they occur at all, in spells of a few turns.
         width: From entering a defect to leaving it, as a share of the interval; each gives an impact.
         pattern: Relative strengths that repeat, as when the elements differ in size.
+        echoes: For how long each reverberates through the structure, as a share of the interval.
 
     Example:
         >>> Impacts(order=1, level=2).order
@@ -63,6 +64,7 @@ class Impacts:
     duty: float = 1.0
     width: float = 0.0
     pattern: tuple[float, ...] = (1.0,)
+    echoes: float = 0.0
 
     def render(self, run: Run) -> np.ndarray:
         rng, count = run.rng, int(run.turns[-1] * self.order * 1.1) + 2
@@ -76,6 +78,8 @@ class Impacts:
         strengths = load * present * np.exp(self.scatter * rng.standard_normal(count))
         strengths *= np.resize(self.pattern, count)
         force = run.impacts(np.append(turns, turns + self.width / self.order), np.append(strengths, 0.8 * strengths))
+        if self.echoes:
+            force = run.reverberated(force, self.echoes * len(force) / (run.turns[-1] * self.order))
         return self.level * run.ring(force, self.band)
 
 
@@ -98,6 +102,7 @@ class BearingFault:
         zones: Load zones round the bearing: two if its housing pinches it.
         width: Length of the defect, as a share of the distance between elements.
         unequal: How much the elements differ in the impacts they give, which modulates a race's at the cage's rate.
+        echoes: As for `Impacts`.
 
     Example:
         >>> BearingFault("outer_race", level=3).fault
@@ -115,6 +120,7 @@ class BearingFault:
     zones: int = 1
     width: float = 0.0
     unequal: float = 0.0
+    echoes: float = 0.0
 
     def __post_init__(self) -> None:
         one_of("fault", self.fault, BEARING_FAULTS)
@@ -132,6 +138,7 @@ class BearingFault:
             depth=usual if self.depth is None else self.depth,
             duty=self.duty,
             width=self.width,
+            echoes=self.echoes,
             pattern=tuple(run.rng.lognormal(0, self.unequal, round(run.bearing.bpfo + run.bearing.bpfi))),
         ).render(run)
 

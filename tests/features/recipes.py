@@ -1,4 +1,4 @@
-from sigkit.features import BandEnergies, IMFEnergies, SpectralShape, Statistics
+from sigkit.features import BandEnergies, EnvelopeEvidence, IMFEnergies, SpectralShape, Statistics
 
 RECIPES = [
     Statistics(),
@@ -6,4 +6,5 @@ RECIPES = [
     BandEnergies(),
     BandEnergies(levels=2, wavelet="sym5") & Statistics() & SpectralShape(),
     IMFEnergies(imfs=3),
+    EnvelopeEvidence(rpm=12_000, bearing="6205"),
 ]

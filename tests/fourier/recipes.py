@@ -16,6 +16,7 @@ from sigkit.transforms import (
 )
 
 RECIPES = [
+    Welch(64),
     Spectrogram(64, scaling="density"),
     Welch(64, average=5),
     CrossSpectrum(33, hop=40, average=2, reference=1),
