@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import log_loss
 
 import sigkit
-from sigkit.diagnosis.judge import BUILT_IN, Judge, candidates
+from sigkit.diagnosis.judge import BUILT_IN, Judge, candidates, unmistakable
 from sigkit.features.families import evidence_row, find_families
 from sigkit.features.survey import Survey
 from sigkit.machines import BEARING_FAULTS
@@ -17,7 +17,7 @@ from sigkit.simulate import random_specimen
 
 TRAINING, HELD_OUT = range(12_000), range(12_000, 16_000)
 SHARES = (0.3, 0.28, 0.38, 0.04)  # of the faults: balls have the most faces, and cages seldom fail first
-FALSE_ALARMS, DOUBTED = 0.01, 0.06  # shares of sound machines that may get a finding, and "inconclusive"
+FALSE_ALARMS, DOUBTED = 0.0125, 0.06  # shares of sound machines that may get a finding, and "inconclusive"
 
 
 def example(seed):
@@ -39,16 +39,17 @@ def examples(seeds, jobs=-1):
 def best_judge(training, held_out):
     """Whichever of the two networks predicts the held-out machines better, with thresholds set on them."""
     rows = candidates(training[0])
+    plain = float(training[1][unmistakable(rows)].mean())
     evidence, truth = held_out
     tried = []
     for kind in (BPClassifier, WaveletNetClassifier):
         model = kind(
             hidden=(192,), trainer=Adam(0.005, 128, dropout=0.1), alpha=10.0, max_epochs=80, random_state=0
         ).fit(rows.reshape(-1, rows.shape[-1]), training[1].ravel())
-        probabilities = Judge(model.network_, 0.5, 0.5).probabilities(evidence)
+        probabilities = Judge(model.network_, 0.5, 0.5, plain).probabilities(evidence)
         sound = probabilities[~truth.any(axis=1)].max(axis=1)
         finding, doubt = np.quantile(sound, [1 - FALSE_ALARMS, 1 - DOUBTED])
-        judge = Judge(model.network_, max(0.5, float(finding)), float(doubt))
+        judge = Judge(model.network_, max(0.5, float(finding)), float(doubt), plain)
         loss = log_loss(truth.ravel(), probabilities.ravel())
         found = np.mean(probabilities[truth] >= judge.finding)
         print(f"{kind.__name__}: log loss {loss:.4f}, finds {found:.1%} at {judge.finding:.2f}, doubts at {doubt:.2f}")

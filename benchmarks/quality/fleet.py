@@ -1,4 +1,4 @@
-"""Diagnose 10,000 one-second recordings on one core, on two, and on a local Dask cluster: time, memory and agreement."""
+"""Diagnose 10,000 one-second recordings on one core, on two, and on a local Dask cluster."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""The diagnosis and the commands, against their floors: the bare FFT of the recording, and starting Python with NumPy."""
+"""The diagnosis and the commands, against their floors: the bare FFT, and starting Python with NumPy."""
 
 import subprocess
 import sys

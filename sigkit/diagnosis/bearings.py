@@ -133,7 +133,9 @@ def _hidden_by_shaft(survey: Survey, bearing: Bearing) -> list[str]:
             continue
         weights = weight(lines.heights[:, lines.points(shaft * np.arange(1, 3 * whole + 1))])
         own, others = weights[:, whole - 1 :: whole], np.delete(weights, np.s_[whole - 1 :: whole], axis=1)
-        if (own.min(axis=1) - others.mean(axis=1)).max() > weight(np.array(3 * VISIBLE)):
+        # A race's sidebands fill the other shaft harmonics too; a ball's do not, so its lines must stand out from them.
+        usual = others.mean(axis=1) if fault == "rolling_element" else 0
+        if (own.min(axis=1) - usual).max() > weight(np.array(3 * VISIBLE)):
             doubts.append(
                 f"Something strikes {whole} times a turn. This bearing's {SYMBOLS[fault]} is {order:.3f}, too close to "
                 "tell it from a source locked to the shaft; a longer recording may part them."

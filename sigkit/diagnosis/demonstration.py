@@ -1,7 +1,10 @@
 """The whole job on simulated machines: train on some, then diagnose others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
+from ..core.checks import whole_number
 from ..io import Recording
 from ..machines import BEARING_FAULTS
 from ..simulate import Specimen, random_specimen
@@ -15,7 +18,7 @@ from .verdict import diagnose_with
 
 _LABELS = (HEALTHY, *BEARING_FAULTS[:3])
 _TRAINED_ON, _TRIED_ON = 10, 2  # machines of each label
-_LEVEL = 2.5
+_LEVEL = 6.0  # plain faults, among every nuisance
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,10 @@ def demo(*, network: str = "bp", seed: int = 0, progress: Progress = iter) -> li
     """
     labels, features = _LABELS * (_TRAINED_ON + _TRIED_ON), Features()
     examples, trials, model = list[Example](), list[Trial](), None
+    seeds = count(10**6 * (1 + whole_number("seed", seed, 0)))  # none that the built-in network was trained on
     for index in progress(range(len(labels))):
         label = labels[index]
-        # Seeds from a million up are none that the built-in network was trained on.
-        specimen = random_specimen(10**6 + 100 * seed + index, [label] * (label != HEALTHY), _LEVEL)
+        specimen = _specimen(seeds, label)
         recording, setup = Recording(specimen.record(), specimen.fs), _setup(specimen)
         if index < _TRAINED_ON * len(_LABELS):
             measurement = next(stretches(recording.as_file(), setup))
@@ -50,6 +53,12 @@ def demo(*, network: str = "bp", seed: int = 0, progress: Progress = iter) -> li
         results = (diagnose_with(recording, setup, judge) for judge in (None, model))
         trials.append(Trial(f"Machine {len(trials) + 1}", label, *results))
     return trials
+
+
+def _specimen(seeds: Iterator[int], label: str) -> Specimen:
+    """The next random machine whose race orders do not lie on shaft harmonics, where no one could tell them apart."""
+    specimens = (random_specimen(seed, [label] * (label != HEALTHY), _LEVEL) for seed in seeds)
+    return next(one for one in specimens if 0.1 < one.machine.bearing.bpfo % 1 < 0.9)
 
 
 def _setup(specimen: Specimen) -> Setup:

@@ -18,6 +18,7 @@ CLEAR_SCORE = 2.3  # six harmonics about 15 dB above the floor
 _OVERSHADOWED = 1.0  # scores are logarithms, so this is about a third of the rival's weight
 _FAINT_SCORE = 1.0  # the best comb in noise scores about 0.5
 _SHALLOW = np.log10(0.15)  # a long record lifts even such slight modulation far above the floor
+_TALL, _DEEP = 2.0, np.log10(0.42)  # 16 dB over the floor; deeper than a sound bearing's rattle
 _OF_CAGE = ("score", "first", "second", "third", "higher", "depth", "slip", "purity", "kurtosis")
 _CAGE_MEASURES = [MEASURES.index(name) for name in _OF_CAGE]
 
@@ -37,6 +38,14 @@ def candidates(evidence: np.ndarray) -> np.ndarray:
     return np.stack(rows, axis=1)
 
 
+def unmistakable(rows: np.ndarray) -> np.ndarray:
+    """Which `candidates` any analyst would call: the leading comb, deep and steady, with every harmonic tall."""
+    measure = dict(zip((*MEASURES, "rival"), np.moveaxis(rows, -1, 0), strict=False))
+    tall = np.minimum.reduce([measure["first"], measure["second"], measure["third"], 2 * measure["higher"]]) >= _TALL
+    own = (measure["score"] > measure["rival"]) & (measure["between"] < _TALL / 4)
+    return tall & own & (measure["depth"] >= _DEEP) & (measure["persistence"] >= 0.5)
+
+
 @dataclass(frozen=True, eq=False)
 class Judge:
     """A network over `candidates`, with the probabilities at which it speaks.
@@ -45,16 +54,20 @@ class Judge:
         network: Its last output is the probability that a candidate is real.
         finding: From here up a fault is reported.
         doubt: From here up to `finding` the answer is "inconclusive", not "healthy".
+        plain: The share of `unmistakable` candidates that were real in training. They get no less, since on a real
+            machine the finer points that the network weighs may not be as the simulator has them.
     """
 
     network: Network
     finding: float
     doubt: float
+    plain: float = 0.0
 
     def probabilities(self, evidence: np.ndarray) -> np.ndarray:
         """`(n, faults)` for rows of evidence `(n, columns)`."""
         rows = candidates(evidence)
         chances = self.network.predict(rows.reshape(-1, rows.shape[-1]))[:, -1].reshape(rows.shape[:2])
+        chances = np.maximum(chances, self.plain * unmistakable(rows))
         own, rival = rows[..., _SCORE], rows[..., len(MEASURES)]
         # A strong fault mixes with the shaft and the cage into a haze of lines, in which weak combs can be found.
         haze = np.clip(2 * (rival - CLEAR_SCORE), 0, 1) * np.clip((rival - own) / _OVERSHADOWED, 0, 1) ** 2
