@@ -101,13 +101,13 @@ def _evidence(survey: Survey, family: Family, symbol: str, remark: str = "") -> 
                 lines.append(Line(f"{multiple}×{symbol}{beside}", order, order * shaft, decibels(height), bool(side)))
     harmonics = int((family.heights >= VISIBLE).sum())
     sidebands = sum(line.sideband for line in lines)
+    band = family.band.edges
     summary = (
         f"{harmonics} of the first {HARMONICS} harmonics of order {family.order:.3f} ({symbol}) stand up to "
         f"{decibels(family.heights.max()):.0f} dB above the floor in the envelope of "
-        f"{family.band.low:.0f} to {family.band.high:.0f} Hz{f', with {sidebands} sidebands' if sidebands else ''}."
+        f"{band[0]:g} to {band[1]:g} Hz{f', with {sidebands} sidebands' if sidebands else ''}."
     )
     trace = line_trace(survey.lines, family.view, shaft, max(5.0, (HARMONICS + 0.5) * family.order))
-    band = (family.band.low, family.band.high)
     return Evidence(summary + remark, "envelope", tuple(lines), band, family.measures, trace)
 
 

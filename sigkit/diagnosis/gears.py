@@ -9,6 +9,7 @@ from .shaft import GROWTH
 
 _SIGMAS = 6.0
 _LEAST_FM4 = 4.5
+_REPEATS = 0.5
 _ALONE = 2.8
 _HEADROOM = 1.3  # the mesh and its sidebands must lie this far below Nyquist
 
@@ -55,6 +56,8 @@ def _judged(
     )
     # Wear that is uneven from tooth to tooth can raise the kurtosis too, but no one tooth then stands alone.
     peaks = np.maximum.reduceat(np.abs(now.residual), np.arange(teeth) * len(now.residual) // teeth)
+    if now.repeatability < _REPEATS:
+        return None
     if now.fm4 > limit and peaks.max() > _ALONE * np.quantile(peaks, 0.7):
         fault, confidence = "gear_tooth", beyond(now.fm4 - 3, limit - 3)
         summary = (

@@ -202,6 +202,6 @@ def _traces(measurement: Measurement, case: BearingCase, findings: list[Finding]
         plain_traces(measurement, channel),
         kurtogram=np.array(bands).T,
         envelope=line_trace(survey.lines, view, survey.speed.hertz, last),
-        band=(band.low, band.high),
+        band=band.edges,
         orders=orders,
     )

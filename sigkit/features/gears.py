@@ -28,6 +28,8 @@ class GearMetrics:
         fm4: Kurtosis of the residual without the first sidebands too; 3 for a sound gear, more for one bad tooth.
         na4: The residual's fourth moment over the squared variance of a sound gear's, or else of its own.
         sideband_ratio: Root sum square of six sidebands each side of each mesh harmonic, over that of the harmonics.
+        repeatability: Correlation of the residuals of the record's two halves. One knock survives an average, but
+            does not repeat.
     """
 
     average: np.ndarray
@@ -37,6 +39,7 @@ class GearMetrics:
     fm4: float
     na4: float
     sideband_ratio: float
+    repeatability: float
 
 
 def gear_metrics(x: ArrayLike, turns: ArrayLike, teeth: int, sound_variance: float | None = None) -> GearMetrics:
@@ -63,15 +66,20 @@ def gear_metrics(x: ArrayLike, turns: ArrayLike, teeth: int, sound_variance: flo
     orders = np.arange(top + 1)
     from_mesh = np.abs((orders + teeth // 2) % teeth - teeth // 2)
     near_mesh = orders > teeth / 2
-    residual = fft.irfft(spectrum * (near_mesh & (from_mesh > 0)), size)
+    kept = near_mesh & (from_mesh > 0)
+    residual = fft.irfft(spectrum * kept, size)
     difference = fft.irfft(spectrum * (near_mesh & (from_mesh > 1)), size)
     amplitudes = np.abs(spectrum) * (2 / size)
     mesh = amplitudes[teeth::teeth]
-    sidebands = amplitudes[near_mesh & (from_mesh > 0) & (from_mesh <= _SIDEBANDS)]
+    sidebands = amplitudes[kept & (from_mesh <= _SIDEBANDS)]
     ratio = float(np.linalg.norm(sidebands) / (np.linalg.norm(mesh) or 1))
-    return GearMetrics(
-        average, residual, amplitudes, mesh, _kurtosis(difference), _kurtosis(residual, sound_variance), ratio
-    )
+    # The first half's average, and what the whole leaves for the second half.
+    middle = int(np.searchsorted(angle, angle[0] + max(1, int((angle[-1] - angle[0]) / 2))))
+    early = fft.rfft(synchronous_average(signal[: middle + 2], angle[: middle + 2], size))[: top + 1] * kept
+    late = 2 * spectrum * kept - early
+    repeatability = float(np.vdot(early, late).real / (np.linalg.norm(early) * np.linalg.norm(late) or 1))
+    fm4, na4 = _kurtosis(difference), _kurtosis(residual, sound_variance)
+    return GearMetrics(average, residual, amplitudes, mesh, fm4, na4, ratio, repeatability)
 
 
 def _kurtosis(x: np.ndarray, variance: float | None = None) -> float:

@@ -68,7 +68,7 @@ def _kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None
     if chosen:
         axes.add_patch(tile(*chosen, fill=False, edgecolor=MARK, linewidth=1.5, clip_on=False, zorder=3))
     levels = np.unique(np.rint(np.log2(top / (bands[1] - bands[0]))))
-    axes.set_yticks(levels, [f"{top / 2**level:.0f}" for level in levels])
+    axes.set_yticks(levels, [f"{float(f'{top / 2**level:.3g}'):g}" for level in levels])
     axes.set(xlim=(0, top), ylim=(levels[-1] + 0.5, -0.5))
     axes.figure.colorbar(tiles, ax=axes, pad=0.02).ax.tick_params(labelsize=8)
     label(axes, "Kurtogram, with the band used", "Centre frequency (Hz)", "Bandwidth (Hz)")

@@ -33,6 +33,12 @@ class Band:
     low: float
     high: float
 
+    @property
+    def edges(self) -> tuple[float, float]:
+        """Its edges to three digits of the upper one, as a reader wants them."""
+        digits = 2 - int(np.floor(np.log10(self.high)))
+        return round(self.low, digits), round(self.high, digits)
+
 
 @dataclass(frozen=True)
 class Envelopes:

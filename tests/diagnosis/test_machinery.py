@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sigkit
-from sigkit.simulate import GearMesh, Machine, Mains, ShaftHarmonics
+from sigkit.simulate import BearingFault, GearMesh, Knocks, Machine, Mains, ShaftHarmonics
 
 FS = 12_000
 
@@ -64,6 +64,12 @@ def test_a_broken_tooth_is_found_on_its_own_gear(wander):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sound_gear_with_runout_is_healthy(seed):
     assert diagnose(recording(GearMesh(23, 41, runout=0.3), seed=seed), teeth=(23, 41)).verdict == "healthy"
+
+
+@pytest.mark.parametrize("source", [Knocks(rate=0.3, level=5), BearingFault("outer_race", level=5)])
+def test_knocks_and_bearing_faults_are_not_called_gear_faults(source):
+    result = diagnose(recording(GearMesh(23), source), teeth=(23, 41), baseline=recording(GearMesh(23), seed=1))
+    assert not any(finding.fault.startswith("gear") for finding in result.findings)
 
 
 def test_gear_wear_needs_a_baseline():
