@@ -87,7 +87,9 @@ def look_alike(seed):
 
 def diagnosed(job, factor=1.0, baseline=None):
     setup = job.setup
-    return sigkit.diagnose(job.path, rpm=setup.rpm * factor, bearing=setup.bearing, unit=setup.unit, baseline=baseline)
+    return sigkit.diagnose(
+        job.path, rpm=setup.rpm * factor or None, bearing=setup.bearing, unit=setup.unit, baseline=baseline
+    )
 
 
 def score(jobs, factors):
@@ -118,6 +120,8 @@ def main():
     for seed in range(3):
         print(f"Speeds off by up to 5 %, seed {seed}")
         score(jobs, np.random.default_rng(seed).uniform(0.95, 1.05, len(jobs)))
+    print("No speed given")
+    score(jobs, np.zeros(len(jobs)))
     adi = [job for job in jobs if job.values["machine"] == "adi"]
     sound = {job.values["rpm"]: job.path for job in adi if job.label == "healthy"}
     results = Parallel(-1)(delayed(diagnosed)(job, baseline=sound[job.values["rpm"]]) for job in adi)

@@ -11,6 +11,7 @@ SLOWEST, FASTEST = 2.0, 250.0  # Hz; the range searched when no speed is stated
 SHAFT_TOLERANCE = 0.0007  # what is left of the error once the speed is found, and of its wander
 _SHAFT_HARMONICS = 12
 _CANDIDATES = 5
+_OWN_LINES = 0.3  # of the comb's weight; chance lines give a slower speed far less
 _FAMILY_SHARE = 0.5  # below the low shaft harmonics' weight, so a comb that fits both is the shaft's
 
 
@@ -61,6 +62,17 @@ def find_speed(
     rivals = totals[np.abs(speeds[candidates] / speeds[best] - 1) > SLIP]
     lead = min(totals.max() - rivals.max(initial=0), support[best])
     return Speed(float(speeds[best]), float(support[best]), float(1 - np.exp(-max(lead, 0) / 3)))
+
+
+def behind_fault(spectrum: Lines, envelope: Lines, loudest: Speed, orders: tuple[float, ...]) -> Speed:
+    """With no speed stated, the `loudest` comb may be a fault's. It is, if the shaft it implies has lines of its own."""
+    spectrum, envelope = spectrum.pooled(), envelope.pooled()
+    for lines in (spectrum, envelope):
+        lines.erase(shaft_harmonics(lines, loudest.hertz), 2 * SHAFT_TOLERANCE)
+    implied = [loudest.hertz / order for order in orders if loudest.hertz / order > SLOWEST]
+    shafts = [find_speed(spectrum, envelope, hertz * (1 - SLIP), hertz * (1 + SLIP), hertz) for hertz in implied]
+    best = max(shafts, key=lambda shaft: shaft.support, default=loudest)
+    return best if best.support > _OWN_LINES * loudest.support else loudest
 
 
 def _harmonic_support(lines: Lines, speeds: np.ndarray) -> np.ndarray:

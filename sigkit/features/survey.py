@@ -13,7 +13,7 @@ from ..machines import BEARING_FAULTS, Bearing
 from ..transforms.demodulation import band_envelopes, local_floor
 from ..transforms.orders import interpolate
 from .lines import HARMONICS, SLIP, Lines
-from .speed import FASTEST, NAMEPLATE_ERROR, SHAFT_TOLERANCE, SLOWEST, Speed, find_speed, shaft_harmonics
+from .speed import FASTEST, NAMEPLATE_ERROR, SHAFT_TOLERANCE, SLOWEST, Speed, behind_fault, find_speed, shaft_harmonics
 from .tracking import even_angles
 
 # Longer records are averaged in parts of about this many turns. Otherwise any harmless line
@@ -125,7 +125,8 @@ class Survey:
         if turns is not None:
             self.speed = replace(find_speed(quiet, self.free, stated, stated * 1.00001, stated), confidence=1.0)
         elif anywhere:
-            self.speed = find_speed(quiet, self.free, max(SLOWEST, 8 / self.seconds), FASTEST, None, self._orders)
+            loudest = find_speed(quiet, self.free, max(SLOWEST, 8 / self.seconds), FASTEST, None, self._orders)
+            self.speed = behind_fault(quiet, self.free, loudest, self._orders)
         else:  # the stated speed may be any that the shaft passed through
             low, high = stated / fastest / (1 + NAMEPLATE_ERROR), stated / slowest / (1 - NAMEPLATE_ERROR)
             self.speed = find_speed(quiet, self.free, low, high, stated, self._orders)

@@ -33,7 +33,7 @@ def test_a_textbook_fault_is_named(name, fault, size):
     assert [finding.fault for finding in result.findings] == [fault]
 
 
-@pytest.mark.parametrize("rpm", [600, 1200, 1800])
+@pytest.mark.parametrize("rpm", [None, 600, 1200, 1800])
 def test_a_textbook_run_up_is_named_from_any_of_its_speeds(rpm):
     x = textbook(**case("6205", "outer_race"), rpm=(600, 1800), seconds=8)
     assert sigkit.diagnose(x, fs=20_000, rpm=rpm, bearing="6205").verdict == "outer_race"
