@@ -65,7 +65,7 @@ def find_speed(
 
 
 def behind_fault(spectrum: Lines, envelope: Lines, loudest: Speed, orders: tuple[float, ...]) -> Speed:
-    """With no speed stated, the `loudest` comb may be a fault's. It is, if the shaft it implies has lines of its own."""
+    """With no speed stated, the `loudest` comb may be a fault's. It is, if the shaft it implies has its own lines."""
     spectrum, envelope = spectrum.pooled(), envelope.pooled()
     for lines in (spectrum, envelope):
         lines.erase(shaft_harmonics(lines, loudest.hertz), 2 * SHAFT_TOLERANCE)
