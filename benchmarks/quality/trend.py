@@ -8,16 +8,18 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks.data import DATA
-from sigkit.prognosis.tracker import Trend, trend
+from sigkit.diagnosis import Setup
+from sigkit.prognosis import Trend, trend
+from sigkit.prognosis.indicators import take_reading
 from sigkit.simulate import random_specimen
 
 RECORDS = 40
 
 
-def sound_history(seed):
-    """The states of a sound machine whose speed ranges over ±15 % and whose load moves its level by about ±30 %."""
-    rng, specimen, history = np.random.default_rng(seed), random_specimen(2 * 10**6 + seed), Trend()
-    drift, states = rng.standard_normal(2), set()
+def sound_readings(seed):
+    """The records of a sound machine whose speed ranges over ±15 % and whose load moves its level by about ±30 %."""
+    rng, specimen = np.random.default_rng(seed), random_specimen(2 * 10**6 + seed)
+    drift = rng.standard_normal(2)
     memory = rng.choice([0.0, 0.7, 0.95])  # from independent records to slow changes of duty
     for record in range(RECORDS):
         drift = memory * drift + np.sqrt(1 - memory**2) * rng.standard_normal(2)
@@ -25,8 +27,12 @@ def sound_history(seed):
         machine = replace(specimen.machine, rpm=specimen.machine.rpm * speed)
         seconds = np.ceil(12 * 60 / specimen.machine.rpm * specimen.fs / 1024 + 1) * 1024 / specimen.fs
         x = machine.record(seconds, specimen.fs, seed * RECORDS + record) * load * speed**1.5
-        states.add(history.update(x, fs=specimen.fs, rpm=machine.rpm, bearing=machine.bearing).state)
-    return states
+        yield take_reading(x, Setup(fs=specimen.fs, rpm=machine.rpm, bearing=machine.bearing))
+
+
+def sound_history(seed):
+    history = Trend()
+    return {history.add(reading).state for reading in sound_readings(seed)}
 
 
 def main():

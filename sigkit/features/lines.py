@@ -13,6 +13,7 @@ from ..transforms.demodulation import local_floor
 PADDING = 3  # points per bin, so that a line between two bins keeps its height
 HARMONICS = 6
 SLIP = 0.02  # rolling elements skid, and load changes the contact angle, by up to this share
+MAINS, MAINS_TOLERANCE = (50.0, 60.0), 0.0005
 _FAINTEST = 3.0
 _SIDEBAND_SHARE = 0.5
 
@@ -123,6 +124,13 @@ def _erase(heights: np.ndarray, centres: np.ndarray, per_bin: float, tolerance: 
             shape = math.exp(-1.1 * bins**2) + 0.02 / (1 + bins**2)
             for row in range(signals):
                 heights[row, i] = max(heights[row, i] - lines[row] * shape, min(heights[row, i], 1.0))
+
+
+def without_mains(envelopes: Lines) -> None:
+    """Erase the pulsing of either mains from envelope spectra: magnetic forces twice a cycle, rectifiers six times."""
+    for line in MAINS:
+        for pulses in (2, 6):
+            envelopes.erase(np.arange(pulses * line, envelopes.highest, pulses * line), MAINS_TOLERANCE, fading=True)
 
 
 def weight(heights: np.ndarray) -> np.ndarray:

@@ -12,15 +12,13 @@ from ..core.signals import as_signal
 from ..machines import BEARING_FAULTS, Bearing
 from ..transforms.demodulation import band_envelopes, local_floor
 from ..transforms.orders import interpolate
-from .lines import HARMONICS, SLIP, Lines
+from .lines import HARMONICS, MAINS, MAINS_TOLERANCE, SLIP, Lines, without_mains
 from .speed import FASTEST, NAMEPLATE_ERROR, SHAFT_TOLERANCE, SLOWEST, Speed, behind_fault, find_speed, shaft_harmonics
 from .tracking import even_angles
 
 # Longer records are averaged in parts of about this many turns. Otherwise any harmless line
 # would rise above the floor without limit, and slip would split a fault's lines.
 TURNS_PER_SPECTRUM = 400
-_MAINS = (50.0, 60.0)
-_MAINS_TOLERANCE = 0.0005
 _USUAL_SPEED = 25.0  # Hz; it only sets the frequency range of a first look
 _LEAST_ORDERS = 24.0
 _FLOOR_ORDERS = 1.5  # the floor is taken across more than the distance between shaft harmonics
@@ -116,10 +114,10 @@ class Survey:
         self.lines = Lines.of(self.envelopes.values, envelopes.rate, highest, _FLOOR_ORDERS * stated, parts)
         self.spectrum = Lines.of(waveforms, envelopes.rate, highest, _FLOOR_ORDERS * stated, parts)
         self.free, quiet = self.lines.copy(), self.spectrum.copy()
-        for line in _MAINS if fastest / slowest < 1 + SLIP else ():  # a run-up has smeared them already
-            for pulses in (2, 6):  # in each cycle: magnetic forces, and three-phase rectifiers
-                self.free.erase(np.arange(pulses * line, highest, pulses * line), _MAINS_TOLERANCE, fading=True)
-            quiet.erase(np.arange(line, highest, line), _MAINS_TOLERANCE)
+        if fastest / slowest < 1 + SLIP:  # a run-up has smeared these lines already
+            without_mains(self.free)
+            for line in MAINS:
+                quiet.erase(np.arange(line, highest, line), MAINS_TOLERANCE)
         # A synchronous motor does turn at the mains' rate, so hum is not ignored, but counts half.
         quiet.heights = np.sqrt(quiet.heights * self.spectrum.heights)
         if turns is not None:

@@ -12,7 +12,7 @@ from ..diagnosis.measurement import Measurement, opened, stretches
 from ..diagnosis.setup import Setup
 from ..diagnosis.severity import severity
 from ..diagnosis.traces import thinned
-from ..features.lines import SLIP, Lines
+from ..features.lines import SLIP, Lines, without_mains
 from ..features.speed import SHAFT_TOLERANCE, shaft_harmonics
 from ..machines import BEARING_FAULTS
 
@@ -99,6 +99,7 @@ def _fault_depths(record: Measurement, band: np.ndarray, shaft: float, *, sure: 
     envelope = np.abs(fft.ifft(band, fft.next_fast_len(2 * len(band))))
     highest = min(width, 3.2 * max(hertz for _, hertz in faults))
     lines = Lines.of(envelope[None] / envelope.mean() - 1, len(envelope) / record.seconds, highest, 1.5 * shaft)
+    without_mains(lines)
     if sure:
         lines.erase(shaft_harmonics(lines, shaft), SHAFT_TOLERANCE)
     doubt, results = SLIP if sure else 2 * SLIP, []

@@ -25,6 +25,7 @@ _RATIOS, _SIGMAS, _PERSISTENCE = np.log([1.6, 2.5]), np.array([4.0, 6.0]), ((2, 
 _CALM = 5  # records below a limit before the state steps down
 _REFINED = 4  # the normal goes on being refined until it rests on this many times `learn` records
 _NEW_SPEED, _MOST_LEARNED, _MOST_POINTS = 0.03, 1000, 512
+_GAINED = np.log(1.3)
 _STOPPED = np.log(0.2)
 _LEVELS = (OVERALL, "velocity", "band")
 
@@ -145,6 +146,12 @@ class Trend:
             excess[name] = float(np.log(value)) - normal.centre
             limits = np.maximum(_RATIOS + np.array([0, normal.highest]), _SIGMAS * normal.scatter)
             passed[name] = 0 if name in reading.buried else int((excess[name] > limits).sum())
+        for (kind, channel, band), count in passed.items():
+            if kind in BEARING_FAULTS and count == 2:
+                # Tones that beat at a fault's rate modulate a band too, but only damage adds power to it.
+                bands = {name[2]: value for name, value in excess.items() if name[:2] == ("band", channel)}
+                gained = bands.get(band, 0.0) - min([*bands.values(), _RATIOS[0]])
+                passed[kind, channel, band] = 1 + (gained > _GAINED)
         return excess, passed
 
     def _next_state(self) -> str:
