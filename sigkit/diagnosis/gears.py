@@ -62,7 +62,7 @@ def _judged(
         fault, confidence = "gear_tooth", beyond(now.fm4 - 3, limit - 3)
         summary = (
             f"One place on the gear of {teeth} teeth stands out in the synchronous average: FM4 is {now.fm4:.1f} "
-            f"and NA4 {now.na4:.1f}, where a sound gear has about 3."
+            f"and NA4 {now.na4:,.0f}, where a sound gear has about 3."
         )
     elif before and (growth := _wear(now, before)) > GROWTH:
         fault, confidence = "gear_wear", beyond(growth, GROWTH)
@@ -77,8 +77,9 @@ def _judged(
         for k, amplitude in enumerate(now.mesh.tolist(), start=1)
     )
     measures = {"teeth": teeth, "fm4": now.fm4, "na4": now.na4, "sideband_ratio": now.sideband_ratio}
-    trace = np.stack([np.arange(len(now.amplitudes)) * ratio, now.amplitudes / floor])
-    return Finding(fault, confidence, channel, Evidence(summary, "spectrum", lines, None, measures, trace))
+    degrees = np.arange(len(now.residual)) * (360 / len(now.residual))
+    trace = np.stack([degrees, now.residual / (now.mesh[0] or 1)])
+    return Finding(fault, confidence, channel, Evidence(summary, "turn", lines, None, measures, trace))
 
 
 def _wear(now: GearMetrics, before: GearMetrics) -> float:

@@ -36,11 +36,11 @@ class Evidence:
 
     Attributes:
         summary: In one sentence.
-        domain: Where the lines are: `"envelope"` or `"spectrum"`.
+        domain: Where it lies: in the `"envelope"`, the `"spectrum"`, a gear's average `"turn"`, or `"features"`.
         lines: The lines that were found.
         band: For the envelope, the band in Hz that was demodulated.
         measures: The numbers that the decision rested on.
-        trace: The spectrum those lines stand in, as rows of orders and amplitudes.
+        trace: The spectrum of those lines, as rows of orders and amplitudes; for a turn, degrees and the residual.
     """
 
     summary: str

@@ -83,6 +83,10 @@ def _orders(axes: Axes, title: str, trace: np.ndarray, band: tuple[float, float]
 
 def _evidence(axes: Axes, title: str, evidence: Evidence) -> None:
     assert evidence.trace is not None
+    if evidence.domain == "turn":
+        axes.plot(*evidence.trace, color=INK, linewidth=0.7)
+        label(axes, f"{title}: one average turn, without the mesh tones", "Gear angle (°)", "Over the mesh amplitude")
+        return
     orders, heights = evidence.trace
     _orders(axes, title, evidence.trace, evidence.band)
     for line in evidence.lines:

@@ -59,6 +59,7 @@ def test_a_baseline_at_another_speed_is_not_used():
 def test_a_broken_tooth_is_found_on_its_own_gear(wander):
     result = diagnose(recording(GearMesh(23, 41, broken=1.5), wander=wander), teeth=(23, 41))
     assert [(one.fault, one.evidence.measures["teeth"]) for one in result.findings] == [("gear_tooth", 23)]
+    assert "Gear angle (°)" in [axes.get_xlabel() for axes in sigkit.plot.diagnosis_figure(result).axes]
 
 
 @pytest.mark.parametrize("seed", range(3))
