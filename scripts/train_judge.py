@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from sklearn.metrics import log_loss
 
 import sigkit
-from sigkit.diagnosis.judge import BUILT_IN, Judge, candidates, unmistakable
+from sigkit.diagnosis.judge import JUDGE_FILE, Judge, candidates, unmistakable
 from sigkit.features.families import evidence_row, find_families
 from sigkit.features.survey import Survey
 from sigkit.machines import BEARING_FAULTS
@@ -58,4 +58,4 @@ def best_judge(training, held_out):
 
 
 if __name__ == "__main__":
-    sigkit.save(best_judge(examples(TRAINING), examples(HELD_OUT)), BUILT_IN)
+    sigkit.save(best_judge(examples(TRAINING), examples(HELD_OUT)), JUDGE_FILE)

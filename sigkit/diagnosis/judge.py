@@ -11,7 +11,7 @@ from ..features.families import MEASURES
 from ..machines import BEARING_FAULTS
 from ..networks import Network
 
-BUILT_IN = Path(__file__).with_name("judge.sigkit")
+JUDGE_FILE = Path(__file__).with_name("judge.sigkit")
 _FAULTS = len(BEARING_FAULTS)
 _SCORE, _DEPTH = MEASURES.index("score"), MEASURES.index("depth")
 CLEAR_SCORE = 2.3  # six harmonics about 15 dB above the floor
@@ -80,4 +80,4 @@ class Judge:
 @cache
 def built_in() -> Judge:
     """The judge that ships with sigkit; `scripts/train_judge.py` makes it."""
-    return load(BUILT_IN)
+    return load(JUDGE_FILE)

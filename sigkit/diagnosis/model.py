@@ -29,7 +29,7 @@ FRAME_FEATURES = {
 }
 FAMILIES = ("envelope", *FRAME_FEATURES)
 FRONTS = ("enhancer", "ica")
-BUILT_IN = "built_in."  # starts the names of the built-in network's probabilities, which ride along in a row
+BUILT_IN_PREFIX = "built_in."  # names the built-in network's probabilities, which ride along in a row
 _FRAME, _MOST_FRAMES = 4096, 32
 _MARGIN, _LEAST_REACH = 1.5, 2.0  # a new machine differs more than those seen differ from each other
 
@@ -72,7 +72,7 @@ class Features:
             }
             row |= zip(COLUMNS, envelope_columns(families).tolist(), strict=True)
             usual = built_in().probabilities(evidence_row(measurement.survey, families)[None])[0]
-            row |= zip((BUILT_IN + fault for fault in BEARING_FAULTS), usual.tolist(), strict=True)
+            row |= zip((BUILT_IN_PREFIX + fault for fault in BEARING_FAULTS), usual.tolist(), strict=True)
         size = min(_FRAME, len(measurement.samples))
         frames = Frame(size, hop=max(size, len(measurement.samples) // _MOST_FRAMES))
         for name in (name for name in self.names if name in FRAME_FEATURES):
@@ -148,7 +148,7 @@ class Model:
             return INCONCLUSIVE, chances, "The recording is unlike any that the model was trained on; add some like it."
         # Some labelled faults leave no trace, and from those a network learns the machine, not the fault. So where a
         # sound bearing is among the answers, no fault is named that the envelope makes less likely than it was.
-        if row.get(BUILT_IN + label, 1.0) < USUAL_PRIOR and not set(self.classes) <= set(BEARING_FAULTS):
+        if row.get(BUILT_IN_PREFIX + label, 1.0) < USUAL_PRIOR and not set(self.classes) <= set(BEARING_FAULTS):
             name = label.replace("_", " ")
             return (
                 INCONCLUSIVE,

@@ -19,7 +19,7 @@ from .batch import Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
 from .fusion import ModelBank
 from .measurement import Measurement, opened, stretches
-from .model import BUILT_IN, Features, Model, nearest
+from .model import BUILT_IN_PREFIX, Features, Model, nearest
 from .setup import Setup
 
 NETWORKS = {"bp": "BPClassifier", "wavelet": "WaveletNetClassifier", "rbf": "RBFClassifier"}
@@ -73,7 +73,7 @@ def fit_model(examples: Sequence[Example], features: Features, network: str = "b
     labels = [example.label for example in examples]
     if len(set(labels)) < 2:
         raise InputError(f"training needs usable recordings of two labels at least, and has {sorted(set(labels))}")
-    columns = tuple(name for name in examples[0].row if not name.startswith(BUILT_IN))
+    columns = tuple(name for name in examples[0].row if not name.startswith(BUILT_IN_PREFIX))
     rows = np.array([[example.row[name] for name in columns] for example in examples])
     weights = np.ones(len(rows))
     if columns == COLUMNS:

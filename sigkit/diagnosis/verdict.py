@@ -23,7 +23,6 @@ from .shaft import examine_shaft, named_sources
 from .traces import line_trace, plain_traces
 
 _SAME_SPEED = 0.1  # unbalance grows with the square of speed, so a baseline must be this close
-_SURE_SPEED = 0.6
 _STRIKING = 8.0  # the weight of six harmonics some 15 dB above the floor
 
 
@@ -151,7 +150,7 @@ def _signal_doubts(measurement: Measurement) -> list[str]:
     if measurement.setup.rpm or measurement.turns is not None:
         return []
     estimate = f"The speed was estimated at {60 * survey.speed.hertz:.0f} rpm"
-    if survey.speed.confidence < _SURE_SPEED:
+    if not survey.speed.sure:
         return [f"{estimate}, but others fit nearly as well; give the speed."]
     shaft = np.array([survey.speed.hertz])
     if ((survey.lines.comb(shaft)[:, 0] > _STRIKING) & (survey.envelopes.kurtosis > 1)).any():
@@ -161,7 +160,7 @@ def _signal_doubts(measurement: Measurement) -> list[str]:
 
 def _notes(measurement: Measurement, levels: tuple[Severity, ...]) -> list[str]:
     setup, notes = measurement.setup, []
-    if setup.rpm and measurement.survey.speed.confidence < _SURE_SPEED:
+    if setup.rpm and not measurement.survey.speed.sure:
         notes.append("Few shaft harmonics show, so the speed is uncertain.")
     if not setup.bearing:
         notes.append("No bearing was given, so lines were sought at any order.")

@@ -11,6 +11,7 @@ SLOWEST, FASTEST = 2.0, 250.0  # Hz; the range searched when no speed is stated
 SHAFT_TOLERANCE = 0.0007  # what is left of the error once the speed is found, and of its wander
 _SHAFT_HARMONICS = 12
 _CANDIDATES = 5
+_SURE = 0.6
 _OWN_LINES = 0.3  # of the comb's weight; chance lines give a slower speed far less
 _FAMILY_SHARE = 0.5  # below the low shaft harmonics' weight, so a comb that fits both is the shaft's
 
@@ -28,6 +29,11 @@ class Speed:
     hertz: float
     support: float
     confidence: float
+
+    @property
+    def sure(self) -> bool:
+        """Whether the lines bear it out well enough to rely on."""
+        return self.confidence >= _SURE
 
 
 def shaft_harmonics(lines: Lines, hertz: float) -> np.ndarray:

@@ -19,7 +19,6 @@ from ..machines import BEARING_FAULTS
 OVERALL = "overall"
 _BANDS = 4
 _FEWEST_SAMPLES = 256
-_SURE_SPEED = 0.6
 _CLEAR = 24.0  # summed height of three harmonics; the best comb in noise reaches about 15
 _WATERFALL_POINTS = 200
 
@@ -56,7 +55,7 @@ def take_reading(x: Any, setup: Setup) -> Reading:
     live = np.flatnonzero(np.ptp(record.samples, axis=0) > 0)
     if not len(live):
         raise InputError("the recording is constant; check the sensor, its cable and its gain")
-    found = None if record.unusable or record.survey.speed.confidence < _SURE_SPEED else 60 * record.survey.speed.hertz
+    found = None if record.unusable or not record.survey.speed.sure else 60 * record.survey.speed.hertz
     rpm = found or record.setup.rpm
     values: dict[Name, float] = {}
     buried: set[Name] = set()

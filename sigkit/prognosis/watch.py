@@ -4,6 +4,7 @@ import codecs
 import os
 import time
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain
@@ -143,8 +144,7 @@ class Monitor:
 
     def _commit(self, reading: Outcome[Reading], when: datetime, *, dated: bool = False, **progress: Any) -> None:
         """Advance by one record. The new state is written first, and takes effect the instant the line is out."""
-        history = replace(self.saved["trend"])
-        vars(history).update({name: _shallow(value) for name, value in vars(self.saved["trend"]).items()})
+        history = deepcopy(self.saved["trend"])
         outcome = advanced(history, reading, when)
         if outcome.result is not None and not dated:
             outcome = Outcome(outcome.file, replace(outcome.result, time=None))
@@ -156,13 +156,10 @@ class Monitor:
                 log.flush()
                 os.fsync(log.fileno())
                 saved["log"] = (str(self.out), log.tell())
-        try:
-            with replacing(self.path) as pending:
-                archive.save(saved, pending)
-                self.emit(line)
-                self.saved = saved
-        except InputError as error:  # a reader that went away is no fault of the state's file
-            raise error.__cause__ if isinstance(error.__cause__, BrokenPipeError) else error from None
+        with replacing(self.path) as pending:
+            archive.save(saved, pending)
+            self.emit(line)
+            self.saved = saved
 
     def _save(self) -> None:
         archive.save(self.saved, self.path)
@@ -179,10 +176,6 @@ class Monitor:
                 if log.read(_LONGEST_LINE).count(b"\n") <= 1 and size - known < _LONGEST_LINE:
                     size = log.truncate(known)
         self.saved["log"] = (str(out), size)
-
-
-def _shallow(value: Any) -> Any:
-    return value.copy() if isinstance(value, dict | list) else value
 
 
 def _binary_rows(source: BinaryIO, form: str, channels: int) -> Iterator[np.ndarray]:
