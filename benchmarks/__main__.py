@@ -1,15 +1,20 @@
-"""Time sigkit beside its peers: `python -m benchmarks [FAMILY ...] [--match TEXT]`."""
+"""Time sigkit beside its peers and floors: `python -m benchmarks [FAMILY ...] [--match TEXT]`."""
 
 import argparse
 import os
-import pkgutil
 import platform
+from collections import Counter
+from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 
-from .timing import best_times
+from .sweep import FAMILIES, Row, measure, subjects, sweep
 
-FAMILIES = [module.name for module in pkgutil.iter_modules([str(Path(__file__).with_name("speed"))])]
+_HEAD = (
+    "| Work | Input | sigkit | Fastest peer | Ratio | Target | Floor | Over it | Time and memory at 10× |\n"
+    + "|---" * 9
+    + "|"
+)
+_WORST = 25
 
 
 def duration(seconds: float) -> str:
@@ -19,28 +24,58 @@ def duration(seconds: float) -> str:
     return f"{seconds / 1e-9:.3g} ns"
 
 
+def line(row: Row) -> str:
+    cells = [f"{row.subject} {row.case}".strip(), row.load, duration(row.ours / row.units), *[""] * 6]
+    if row.peer:
+        cells[3:6] = row.peer[1], f"{row.peer[0] / row.ours:.3g}×", f"{row.target or 2:.2g}× {row.verdict}"
+    if row.floor:
+        cells[6:8] = row.floor[1], f"{row.ours / row.floor[0]:.3g}×"
+    if row.growth:
+        cells[8] = "{:.3g}×, {:.3g}×".format(*row.growth)
+    return f"| {' | '.join(cells)} |"
+
+
+def rows_of(family: str, arguments: argparse.Namespace) -> Iterator[Row]:
+    wanted = arguments.match.lower()
+    for subject in subjects(family):
+        if wanted in subject.name.lower():
+            yield from sweep(subject, arguments.budget, arguments.load)
+    if not arguments.load:
+        for case in getattr(import_module(f"benchmarks.speed.{family}"), "cases", tuple)():
+            if wanted in case.name.lower():
+                yield measure("", "", case, arguments.budget)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
-    parser.add_argument("--match", default="", help="only the cases whose name holds this text")
+    parser.add_argument("--match", default="", help="only the work whose name holds this text")
+    parser.add_argument("--load", default="", help="only tiny, odd, usual, float32, many or tenfold")
+    parser.add_argument("--budget", type=float, default=0.2, help="seconds to spend repeating each case")
     parser.add_argument("--threads", default="1", help="for BLAS, OpenMP, Numba and Polars, on both sides")
     arguments = parser.parse_args()
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "POLARS_MAX"):
         os.environ[f"{library}_THREADS"] = arguments.threads
-    print(f"Python {platform.python_version()} on {platform.machine()}, {arguments.threads} thread(s)\n")
-    print("| Work | sigkit | Fastest peer | Its time | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
+    print(f"Python {platform.python_version()} on {platform.machine()}, {arguments.threads} thread(s)\n\n{_HEAD}")
+    rows = []
     for family in arguments.families or FAMILIES:
         try:
-            for case in import_module(f"benchmarks.speed.{family}").cases():
-                if arguments.match.lower() not in case.name.lower():
-                    continue
-                ours, *theirs = (time / case.units for time in best_times([case.ours, *case.peers.values()]))
-                best, peer = min(zip(theirs, case.peers, strict=True), default=(0.0, "none"))
-                target = f"{case.target:g}×{' MISSED' * (best < case.target * ours)}" if case.target else ""
-                against = f"{duration(best)} | {best / ours:.3g}×" if theirs else " | "
-                print(f"| {case.name} | {duration(ours)} | {peer} | {against} | {target} |", flush=True)
+            for row in rows_of(family, arguments):
+                rows.append(row)
+                print(line(row), flush=True)
         except ModuleNotFoundError as error:
-            print(f'| {family}: skipped, as {error.name} is missing; pip install ".[peers]" | | | | | |')
+            print(f'| {family}: skipped, as {error.name} is missing; pip install ".[peers]" |')
+
+    rows.sort(key=lambda row: -row.gap)
+    grown = sorted((row for row in rows if row.growth), key=lambda row: -max(row.growth))
+    for title, chosen in (
+        ("Short of the target, worst first", [row for row in rows if row.peer and row.gap > 1]),
+        ("With no peer, furthest from the floor", [row for row in rows if not row.peer][:_WORST]),
+        ("Growing most at ten times the size", grown[:_WORST]),
+    ):
+        print(f"\n{title}\n\n{_HEAD}", *map(line, chosen), sep="\n")
+    verdicts = Counter(row.verdict or "with no peer" for row in rows)
+    print(f"\n{len(rows)} measurements:", ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from benchmarks import floors
+from benchmarks.blocks import swept
 from benchmarks.timing import Case
 from sigkit import adaptive as rules
 from sigkit.adaptive import NLMS, RLS
@@ -67,6 +69,45 @@ void drive(SIGNALS, void *q, int push(void *, T), int execute(void *, T *), int 
     for (int n = 0; n < count; n++) push(q, x[n]), execute(q, y + n), step(q, d[n], y[n]), e[n] = d[n] - y[n];
 }
 """
+
+
+def _padasip(name, taps, **options):
+    def peers(lines):
+        import padasip
+
+        # It takes each sample's window ready made, which is left out of its time.
+        rows = np.atleast_2d(lines)
+        windows = np.hstack([sliding_window_view(np.pad(row, (taps - 1, 0)), taps) for row in rows])
+        make = partial(getattr(padasip.filters, name), windows.shape[1], w="zeros", **options)
+        return {"padasip": lambda: make().run(0.5 * rows[0], windows)}
+
+    return peers
+
+
+def _rule(block, products, peer=None, **options):
+    """`products` is the multiply-adds a sample in the textbook, for each reference channel."""
+    peers = _padasip(peer, block.taps, **options) if peer else lambda lines: {}
+    return swept(block, peers, lambda lines: floors.operations(products * lines.size, lines.dtype), usual=2**14, many=4)
+
+
+SUBJECTS = [
+    _rule(rules.LMS(32, mu=0.002), 64, "FilterLMS", mu=0.002),
+    _rule(NLMS(32), 64, "FilterNLMS", mu=0.5),
+    _rule(RLS(16), 512, "FilterRLS", mu=0.999),
+    _rule(rules.LeakyLMS(32), 96, "FilterNLMS", mu=0.5),
+    _rule(rules.SignLMS(32), 64, "FilterNSSLMS", mu=0.01),
+    _rule(rules.VariableStepLMS(32), 64, "FilterGNGD"),
+    _rule(rules.ProportionateNLMS(32), 128),
+    _rule(rules.AffineProjection(32), 256, "FilterAP", order=4, mu=0.2),
+    _rule(rules.TransformLMS(32), 160),
+    _rule(rules.FastRLS(32), 256, "FilterRLS", mu=0.999),
+    _rule(rules.NoiseCanceller(), 2048),
+    swept(NLMS(32).on(x=0, d=1), few=2, many=2),
+    swept(rules.LineEnhancer(), usual=2**15),
+    swept(rules.Predictor(), usual=2**15),
+    swept(rules.Notch(50), usual=2**15),
+    swept(rules.Gaps()),
+]
 
 
 def cases() -> Iterator[Case]:
@@ -137,13 +178,6 @@ def _c_cases() -> Iterator[Case]:
 
 def _own_cases() -> Iterator[Case]:
     x, d = _signals()
-    kinds = rules.LeakyLMS, rules.SignLMS, rules.VariableStepLMS, rules.ProportionateNLMS, rules.AffineProjection
-    for kind in (*kinds, rules.TransformLMS, rules.FastRLS):
-        yield Case(f"{kind.__name__}, 128 taps", partial(kind(128).run, x, d), {}, units=SAMPLES)
-    yield Case(
-        "TransformLMS, db2, 128 taps", partial(rules.TransformLMS(128, transform="db2").run, x, d), {}, None, SAMPLES
-    )
-    yield Case("Notch, 3 harmonics", partial(rules.Notch(50).run, x, fs=1000), {}, units=SAMPLES)
 
     def calls(process, first, second, out):
         for _ in range(2000):

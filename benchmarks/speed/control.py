@@ -6,11 +6,27 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.blocks import swept
 from benchmarks.timing import Case
 from sigkit.control import BPPID, PID, FuzzyNeural, SmithPredictor
 from sigkit.simulate import DCDrive, DeadTimePlant
 
 SAMPLES, FS = 20_000, 1000
+
+_GAINS = {"kp": 1, "ki": 200, "limits": (-2, 3)}
+_SHORT = DeadTimePlant(gain=2, lag=0.01, delay=0.003)
+
+SUBJECTS = [
+    swept(block, usual=2**14, many=1)
+    for block in (
+        PID(**_GAINS),
+        BPPID(**_GAINS, scale=1),
+        FuzzyNeural(**_GAINS, scale=1),
+        SmithPredictor(PID(**_GAINS), _SHORT),
+        DCDrive(),
+        _SHORT,
+    )
+]
 
 
 def cases() -> Iterator[Case]:

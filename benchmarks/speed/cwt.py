@@ -10,39 +10,33 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import floors
+from benchmarks.blocks import FS, swept
 from benchmarks.timing import Case
 from sigkit.core.threads import worker_count
 from sigkit.transforms import CWT, Morlet, SynchrosqueezedCWT
 
-FS = 12_000
 FREQUENCIES = 4800 * 2 ** (-np.arange(96) / 12)
 OMEGA = Morlet().omega
+SCALES = OMEGA * FS / (2 * np.pi * FREQUENCIES)
 
 
-def cases() -> Iterator[Case]:
+def _ssqueezepy(name, lines):
     os.environ["SSQ_PARALLEL"] = str(int(worker_count() > 1))
-    for samples in (4096, 65_536):
-        for channels, dtype in ((1, "float32"), (8, "float32"), (1, "float64")):
-            yield from _cases(samples, channels, dtype)
-
-
-def _cases(samples: int, channels: int, dtype: str) -> Iterator[Case]:
     import ssqueezepy
 
-    lines = np.random.default_rng(0).standard_normal((channels, samples)).astype(dtype)  # the peers' layout
-    x, label = np.ascontiguousarray(lines.T.squeeze()), f"{samples:,} x {channels}, {dtype}"
-    wavelet = ssqueezepy.Wavelet(("morlet", {"mu": OMEGA, "dtype": dtype}))
-    scales = OMEGA * FS / (2 * np.pi * FREQUENCIES)
+    wavelet = ssqueezepy.Wavelet(("morlet", {"mu": OMEGA, "dtype": lines.dtype.name}))
+    transform = partial(getattr(ssqueezepy, name), wavelet=wavelet, scales=SCALES, padtype="zero", cache_wavelet=True)
+    # A channel at a time, since a batch of long ones takes gigabytes.
+    return {"ssqueezepy": lambda: [transform(line)[0] for line in np.atleast_2d(lines)]}
 
-    def peer(transform):
-        # A channel at a time, since a batch of eight long ones takes gigabytes.
-        return lambda: [transform(line, wavelet, scales, padtype="zero", cache_wavelet=True)[0] for line in lines]
 
-    ours, squeezed = (partial(kind(FREQUENCIES).run, x, fs=FS) for kind in (CWT, SynchrosqueezedCWT))
-    yield Case(f"CWT, {label}", ours, {"ssqueezepy": peer(ssqueezepy.cwt)}, 6, x.size)
-    if dtype == "float32":
-        yield Case(f"CWT, {label}", ours, {"fCWT": partial(_fcwt, lines)}, 1.2, x.size)
-    yield Case(f"Synchrosqueezed CWT, {label}", squeezed, {"ssqueezepy": peer(ssqueezepy.ssq_cwt)}, 2, x.size)
+def _inverse(lines):
+    import ssqueezepy
+
+    rows = _ssqueezepy("cwt", lines)["ssqueezepy"]()
+    wavelet = ssqueezepy.Wavelet(("morlet", {"mu": OMEGA}))
+    return {"ssqueezepy": lambda: [ssqueezepy.icwt(one, wavelet, SCALES) for one in rows]}
 
 
 def _fcwt(lines: np.ndarray) -> np.ndarray:
@@ -55,3 +49,24 @@ def _fcwt(lines: np.ndarray) -> np.ndarray:
     for line, rows in zip(lines, out, strict=True):
         transform.cwt(line, scales, rows)
     return out
+
+
+def _rows(lines):
+    """One inverse FFT for each frequency, of a length that is quick."""
+    return floors.ffts(0, 4096, np.result_type(lines, np.complex64), back=len(FREQUENCIES) * lines.size // 4096)
+
+
+_SIZES = {"usual": 2**15, "tiny": 4096}
+SUBJECTS = [
+    swept(CWT(FREQUENCIES), partial(_ssqueezepy, "cwt"), _rows, **_SIZES),
+    swept(CWT(FREQUENCIES).inverse(), _inverse, **_SIZES),
+    swept(SynchrosqueezedCWT(FREQUENCIES), partial(_ssqueezepy, "ssq_cwt"), _rows, **_SIZES),
+]
+
+
+def cases() -> Iterator[Case]:
+    for samples in (4096, 65_536):
+        x = np.random.default_rng(0).standard_normal(samples, np.float32)
+        name, ours = f"CWT of {samples:,} samples, float32", partial(CWT(FREQUENCIES).run, x, fs=FS)
+        yield Case(name, ours, _ssqueezepy("cwt", x), 6, samples, _rows(x))
+        yield Case(name, ours, {"fCWT": partial(_fcwt, x[None])}, 1.2, samples, _rows(x))

@@ -1,43 +1,52 @@
-"""The demodulation tools on ten seconds of a faulty bearing, beside the same formula in SciPy where it is short."""
+"""The demodulation tools, beside the same formula in SciPy where it is short."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from scipy import fft
 
+from benchmarks import floors
+from benchmarks.blocks import FS, noise, swept
 from benchmarks.timing import Case
 from sigkit.simulate import BearingFault, Machine
 from sigkit.transforms import (
     CepstralWhitening,
+    Cepstrum,
     OrderMap,
-    SpectralKurtosis,
     cyclic_coherence,
     kurtogram,
     minimum_entropy_deconvolution,
 )
 
-FS = 12_000
+
+def _through_fft(change):
+    return lambda lines: {"SciPy": lambda: fft.irfft(change(fft.rfft(lines)), lines.shape[-1])}
+
+
+def _there_and_back(lines):
+    count = lines.size // lines.shape[-1]
+    return floors.ffts(count, lines.shape[-1], lines.dtype, back=count)
+
+
+def _with_speed(load):
+    lines = noise(load)
+    lines[-1] = 1800
+    return lines
+
+
+SUBJECTS = [
+    swept(Cepstrum(), _through_fft(lambda spectra: np.log(abs(spectra))), _there_and_back),
+    swept(CepstralWhitening(), _through_fft(lambda spectra: spectra / abs(spectra)), _there_and_back),
+    swept(OrderMap(), floor=_there_and_back, signal=_with_speed, few=2, tiny=4096),
+]
 
 
 def cases() -> Iterator[Case]:
-    from scipy import fft, signal
-
     x = Machine(sources=(BearingFault("outer_race"),)).record(10, FS)
-    with_speed = np.column_stack([x, np.full(len(x), 1800.0)])
-
-    def whitened() -> np.ndarray:
-        spectrum = fft.rfft(x)
-        return fft.irfft(spectrum / abs(spectrum), len(x))
-
-    def kurtosis() -> np.ndarray:
-        power = signal.spectrogram(x, FS, "hann", 64, 48, detrend=False)[2]
-        return (power**2).mean(axis=1) / power.mean(axis=1) ** 2 - 2
-
-    for name, ours, peers in (
-        ("Cepstral whitening", lambda: CepstralWhitening().run(x), {"SciPy": whitened}),
-        ("Spectral kurtosis", lambda: SpectralKurtosis().run(x), {"SciPy": kurtosis}),
-        ("Kurtogram", lambda: kurtogram(x, fs=FS), {}),
-        ("Minimum-entropy deconvolution", lambda: minimum_entropy_deconvolution(x), {}),
-        ("Cyclic coherence", lambda: cyclic_coherence(x, fs=FS), {}),
-        ("Order map", lambda: OrderMap().run(with_speed, fs=FS), {}),
+    for name, ours in (
+        ("Kurtogram", partial(kurtogram, x, fs=FS)),
+        ("Minimum-entropy deconvolution", partial(minimum_entropy_deconvolution, x)),
+        ("Cyclic coherence", partial(cyclic_coherence, x, fs=FS)),
     ):
-        yield Case(f"{name}, 10 s at 12 kHz", ours, peers, units=len(x))
+        yield Case(f"{name}, 10 s at 12 kHz", ours, {}, None, len(x), _there_and_back(x))

@@ -10,6 +10,8 @@ from functools import cache, partial
 
 import numpy as np
 
+from benchmarks import floors
+from benchmarks.blocks import swept
 from benchmarks.timing import Case
 from sigkit.adaptive import EchoCanceller, PartitionedKalman, PartitionedNLMS
 
@@ -49,6 +51,18 @@ def _int16(signal: np.ndarray) -> np.ndarray:
 def speex_cancel(far: np.ndarray, mic: np.ndarray, fs: int) -> np.ndarray:
     """The same on samples from -1 to 1."""
     return speex(_int16(far), _int16(mic), fs) / 2**15
+
+
+def _floor(lines):
+    """Each frame transforms the reference and the error, and brings the echo back."""
+    frames = max(1, lines.size // FRAME)
+    return floors.ffts(2 * frames, 2 * FRAME, np.dtype(float), back=frames)
+
+
+SUBJECTS = [
+    swept(kind(TAPS), floor=_floor, usual=2**16, tiny=1024, many=2)
+    for kind in (EchoCanceller, PartitionedNLMS, PartitionedKalman)
+]
 
 
 def cases() -> Iterator[Case]:

@@ -6,12 +6,32 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from benchmarks.blocks import swept
 from benchmarks.quality.equalizers import CHANNELS, QAM16
 from benchmarks.timing import Case
 from sigkit.adaptive import NLMS, RLS, Equalizer, FilteredX
 from sigkit.simulate import Duct, Fading, Multipath
 
 SYMBOLS, TRAINING, TAPS = 20_000, 1000, 31
+
+
+def _received(load):
+    symbols = Multipath(CHANNELS["A"], snr=30).run(QAM16.random(load.rows))
+    return symbols.astype(np.result_type(load.dtype, np.complex64))
+
+
+def _echoes(lines):
+    return {"NumPy": partial(np.convolve, lines, np.array([1, 0, 0.5], lines.dtype))}
+
+
+_ONE = {"usual": 2**14, "many": 1}
+SUBJECTS = [
+    swept(Equalizer(QAM16, NLMS(TAPS), mode="cma"), signal=_received, **_ONE),
+    swept(FilteredX(Duct().secondary, limit=2), **_ONE),
+    swept(Duct(), **_ONE),
+    swept(Multipath([1, 0, 0.5]), _echoes, **_ONE),
+    swept(Fading(10, [1, 0.5, 0.2]), **_ONE),
+]
 
 
 def cases() -> Iterator[Case]:
@@ -35,4 +55,3 @@ def cases() -> Iterator[Case]:
 
     duct, noise = Duct(), np.random.default_rng(0).standard_normal(SYMBOLS)
     yield Case("FilteredX and duct", partial(FilteredX(duct.secondary).simulate, duct, noise), {}, units=SYMBOLS)
-    yield Case("Fading, 3 paths", partial(Fading(10, [1, 0.5, 0.2]).run, sent, fs=1e4), {}, units=SYMBOLS)

@@ -1,39 +1,117 @@
-"""Fixed filters, beside SciPy."""
+"""Fixed filters, beside SciPy and soxr. Filters are designed beforehand on both sides."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from benchmarks.timing import Case
-from sigkit.filters import FIR, BandPass, Detrend, Envelope, Resample
+from benchmarks import floors
+from benchmarks.blocks import FS, swept
+from sigkit.filters import FIR, IIR, BandPass, BandStop, Detrend, Envelope, HighPass, Integrate, LowPass, Resample
 
-FS = 12_000
-
-
-def cases() -> Iterator[Case]:
-    for samples, channels in ((4096, 1), (2**20, 1), (2**17, 8)):
-        yield from _cases(samples, channels)
+SECTIONS = [[0.2, 0.4, 0.2, 1, -0.4, 0.2]]
+SHORT, LONG = (np.sinc(0.2 * (np.arange(count) - count // 2)) * np.hanning(count) for count in (63, 1023))
 
 
-def _cases(samples: int, channels: int) -> Iterator[Case]:
+def _stateful(function, *design, state):
+    """One of SciPy's filters as a function of a chunk."""
+
+    def process(chunk):
+        nonlocal state
+        filtered, state = function(*design, chunk, zi=state)
+        return filtered
+
+    return {"SciPy": process}
+
+
+def _recursive(block, *design):
+    def sections(lines):
+        from scipy import signal
+
+        return np.array(signal.butter(4, *design, output="sos", fs=FS) if design else SECTIONS, lines.dtype)
+
+    def peers(lines):
+        from scipy import signal
+
+        return {"SciPy": partial(signal.sosfilt, sections(lines), lines)}
+
+    def live(lines):
+        from scipy import signal
+
+        return _stateful(signal.sosfilt, sections(lines), state=np.zeros((len(sections(lines)), 2)))
+
+    return swept(block, peers, live=live)
+
+
+def _convolving(taps):
+    def peers(lines):
+        from scipy import signal
+
+        own, rows = taps.astype(lines.dtype), np.atleast_2d(lines)
+        return {
+            "NumPy": lambda: [np.convolve(row, own) for row in rows],
+            "SciPy": partial(signal.oaconvolve, rows, own[None], "same", 1),
+        }
+
+    def live(lines):
+        from scipy import signal
+
+        return _stateful(signal.lfilter, taps, 1, state=np.zeros(len(taps) - 1))
+
+    floor = _fft_floor if taps is LONG else lambda lines: floors.operations(len(taps) * lines.size, lines.dtype)
+    return swept(FIR(taps), peers, floor, live=live, name=f"FIR, {len(taps)} taps")
+
+
+def _fft_floor(lines, size=4096):
+    """Overlap-save takes every sample through an FFT and back at least once."""
+    count = -(-lines.size // size)
+    return floors.ffts(count, size, lines.dtype, back=count)
+
+
+def _envelope(lines):
     from scipy import signal
 
-    lines = np.random.default_rng(0).standard_normal((channels, samples))  # SciPy is fastest with time last
-    x = np.ascontiguousarray(lines.T).squeeze()
-    sections = signal.butter(4, (2000, 4000), "bandpass", output="sos", fs=FS)
     count, beta = signal.kaiserord(80, 250 / (FS / 2))
     lowpass = signal.firwin(count | 1, 1000, window=("kaiser", beta), fs=FS)
     analytic = 2 * lowpass[None] * np.exp(2j * np.pi * 3000 * np.arange(len(lowpass)) / FS)
-    short, long = signal.firwin(63, 0.2), signal.firwin(1023, 0.2)
+    analytic, rows = analytic.astype(np.result_type(lines, np.complex64)), np.atleast_2d(lines)
+    return {"SciPy": lambda: np.abs(signal.oaconvolve(rows, analytic, "same", 1))}
+
+
+def _resample(lines):
+    import soxr
+    from scipy import signal
+
     count, beta = signal.kaiserord(82, 0.2 / 3)
-    anti_alias = signal.firwin(count | 1, 0.9 / 3, window=("kaiser", beta))
-    for name, block, peer in (
-        ("Band-pass, order 4", BandPass(2000, 4000), lambda: signal.sosfilt(sections, lines)),
-        ("Envelope of a band", Envelope(2000, 4000), lambda: np.abs(signal.oaconvolve(lines, analytic, "same", 1))),
-        ("FIR, 63 taps", FIR(short), lambda: signal.lfilter(short, 1, lines)),
-        ("FIR, 1023 taps", FIR(long), lambda: signal.oaconvolve(lines, long[None], "same", 1)),
-        ("Resampling by 2/3", Resample(8000), lambda: signal.resample_poly(lines, 2, 3, 1, anti_alias)),
-        ("Detrending", Detrend(), lambda: signal.detrend(lines)),
-    ):
-        yield Case(f"{name}, {samples:,} x {channels}", partial(block.run, x, fs=FS), {"SciPy": peer}, units=x.size)
+    anti_alias = signal.firwin(count | 1, 0.9 / 3, window=("kaiser", beta)).astype(lines.dtype)
+    return {
+        "SciPy": partial(signal.resample_poly, lines, 2, 3, -1, anti_alias),
+        # Its lowest quality that passes 80 % of the band. It then works in float32 whatever it is given.
+        "soxr": partial(soxr.resample, lines.T, FS, 8000, "MQ"),
+    }
+
+
+def _resample_live(lines):
+    import soxr
+
+    return {"soxr": soxr.ResampleStream(FS, 8000, 1, lines.dtype.name, "MQ").resample_chunk}
+
+
+def _detrend(lines):
+    from scipy import signal
+
+    return {"SciPy": partial(signal.detrend, lines)}
+
+
+SUBJECTS = [
+    _recursive(BandPass(2000, 4000), (2000, 4000), "bandpass"),
+    _recursive(BandStop(2000, 4000), (2000, 4000), "bandstop"),
+    _recursive(LowPass(2000), 2000, "lowpass"),
+    _recursive(HighPass(2000), 2000, "highpass"),
+    _recursive(IIR(SECTIONS)),
+    _convolving(SHORT),
+    _convolving(LONG),
+    swept(Envelope(2000, 4000), _envelope, _fft_floor),
+    swept(Resample(8000), _resample, live=_resample_live),
+    swept(Detrend(), _detrend),
+    swept(Integrate()),
+]

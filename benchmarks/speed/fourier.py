@@ -5,91 +5,134 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks import floors
+from benchmarks.blocks import swept
 from benchmarks.timing import Case
-from sigkit.transforms import STFT, Coherence, ReassignedSTFT, Spectrogram, SynchrosqueezedSTFT, Welch, track_ridges
+from sigkit.transforms import (
+    STFT,
+    Coherence,
+    CrossSpectrum,
+    Mask,
+    ReassignedSTFT,
+    SpectralKurtosis,
+    Spectrogram,
+    SynchrosqueezedSTFT,
+    Welch,
+    track_ridges,
+)
 
 SIZE, HOP = 1024, 256
+_WELCH = {"window": "hann", "nperseg": SIZE, "detrend": False}
+_SQUEEZED = SynchrosqueezedSTFT(256)
+
+
+def _frames(size, hop, windows=1, back=False):
+    def floor(lines):
+        count = windows * max(1, lines.size // hop)
+        return floors.ffts(0 if back else count, size, lines.dtype, back=count * back)
+
+    return floor
+
+
+def _short_time():
+    from scipy.signal import ShortTimeFFT
+
+    return ShortTimeFFT.from_window("hann", 1, SIZE, SIZE - HOP, phase_shift=None)
+
+
+def _stft(lines):
+    import librosa
+    import ssqueezepy
+
+    options = {"window": "hann", "n_fft": SIZE, "hop_len": HOP, "padtype": "zero", "dtype": lines.dtype.name}
+    return {
+        "librosa": partial(librosa.stft, lines, n_fft=SIZE, hop_length=HOP),
+        "ssqueezepy": partial(ssqueezepy.stft, lines, **options),
+        "SciPy": partial(_short_time().stft, lines),
+    }
+
+
+def _inverse_stft(lines):
+    import librosa
+    import ssqueezepy
+
+    spectra, length = {name: forward() for name, forward in _stft(lines).items()}, lines.shape[-1]
+    peers = {
+        "librosa": partial(librosa.istft, spectra["librosa"], hop_length=HOP, length=length),
+        "SciPy": partial(_short_time().istft, spectra["SciPy"], k1=length),
+    }
+    if lines.ndim == 1:  # its inverse takes no batch
+        peers["ssqueezepy"] = partial(ssqueezepy.istft, spectra["ssqueezepy"], "hann", SIZE, None, HOP, length)
+    return peers
+
+
+def _scipy(name, paired=False, **options):
+    def peers(lines):
+        from scipy import signal
+
+        return {"SciPy": partial(getattr(signal, name), *([lines[0]] * paired), lines, **_WELCH, **options)}
+
+    return peers
+
+
+def _kurtosis(lines):
+    from scipy import signal
+
+    def work():
+        power = signal.spectrogram(lines, 1, "hann", 64, 48, detrend=False)[2]
+        return (power**2).mean(axis=-1) / power.mean(axis=-1) ** 2 - 2
+
+    return {"SciPy": work}
+
+
+def _reassigned(lines):
+    import librosa
+
+    return {"librosa": partial(librosa.reassigned_spectrogram, lines, sr=1, n_fft=SIZE, hop_length=HOP)}
+
+
+def _squeezed(lines):
+    import ssqueezepy
+
+    options = {"padtype": "zero", "dtype": lines.dtype.name, "preserve_transform": False}
+    return {"ssqueezepy": partial(ssqueezepy.ssq_stft, lines, "hann", 256, **options)}
+
+
+def _unsqueezed(lines):
+    import ssqueezepy
+
+    rows = [_squeezed(line)["ssqueezepy"]()[0] for line in np.atleast_2d(lines)]
+    return {"ssqueezepy": lambda: [ssqueezepy.issq_stft(one, "hann", n_fft=256) for one in rows]}
+
+
+_SHORT = {"tiny": 4 * SIZE}
+SUBJECTS = [
+    swept(STFT(SIZE, HOP), _stft, _frames(SIZE, HOP), **_SHORT),
+    swept(
+        lambda load: STFT(SIZE, HOP).inverse(load.rows),
+        _inverse_stft,
+        _frames(SIZE, HOP, back=True),
+        name="InverseSTFT",
+        **_SHORT,
+    ),
+    swept(Spectrogram(SIZE, HOP), _scipy("spectrogram", noverlap=SIZE - HOP), _frames(SIZE, HOP), **_SHORT),
+    swept(Welch(SIZE), _scipy("welch"), _frames(SIZE, SIZE // 2), **_SHORT),
+    swept(CrossSpectrum(SIZE), _scipy("csd", True), _frames(SIZE, SIZE // 2), few=2, **_SHORT),
+    swept(Coherence(SIZE), _scipy("coherence", True), _frames(SIZE, SIZE // 2), few=2, **_SHORT),
+    swept(SpectralKurtosis(), _kurtosis, _frames(64, 16), tiny=512),
+    swept(ReassignedSTFT(SIZE, HOP), _reassigned, _frames(SIZE, HOP, 3), **_SHORT),
+    swept(_SQUEEZED, _squeezed, _frames(256, 1, 2), usual=2**14, tiny=512),
+    swept(_SQUEEZED.inverse(), _unsqueezed, usual=2**14, tiny=512),
+    swept(Mask(np.linspace(0, 1, SIZE // 2 + 1)), **_SHORT),
+]
 
 
 def cases() -> Iterator[Case]:
-    for samples in (4096, 2**21):
-        for channels in (1, 8):
-            # Eight long channels in float64 would take over half a gigabyte for each copy of the spectra.
-            yield from _cases(samples, channels, np.float32 if samples * channels > 2**21 else np.float64)
-    for channels in (1, 8):
-        for samples in (4096, 2**19):
-            yield from _spectra(samples, channels)
-        for samples in (4096, 2**16 // channels):
-            yield from _squeezing(samples, channels)
-
-
-def _cases(samples: int, channels: int, dtype: type) -> Iterator[Case]:
-    import librosa
-    import scipy.fft
-    import ssqueezepy
-    from scipy.signal import ShortTimeFFT
-
-    lines = np.random.default_rng(0).standard_normal((channels, samples), dtype).squeeze()  # peers put time last
-    x, label = np.ascontiguousarray(lines.T), f"{SIZE}/{HOP}, {samples:,} x {channels} {np.dtype(dtype)}"
-    stft, peer = STFT(SIZE, HOP), ShortTimeFFT.from_window("hann", 1, SIZE, SIZE - HOP, phase_shift=None)
-    inverse, spectra = stft.inverse(length=samples), stft.run(x)
-
-    def forward() -> object:
-        return stft.run(x)
-
-    def back() -> object:
-        return inverse.run(spectra)
-
-    def by_librosa() -> np.ndarray:
-        return librosa.stft(lines, n_fft=SIZE, hop_length=HOP)
-
-    peers, theirs = {"librosa": by_librosa}, by_librosa()
-    inverses = {"librosa": lambda: librosa.istft(theirs, hop_length=HOP, length=samples)}
-    options = {"window": "hann", "n_fft": SIZE, "hop_len": HOP}
-    peers["ssqueezepy"] = partial(ssqueezepy.stft, lines, padtype="zero", dtype=np.dtype(dtype).name, **options)
-    if channels == 1:  # its inverse takes no batch
-        inverses["ssqueezepy"] = partial(ssqueezepy.istft, peers["ssqueezepy"](), N=samples, **options)
-    if dtype is np.float64:  # SciPy works in double precision whatever it is given
-        scipys = peer.stft(lines)
-        peers["SciPy"], inverses["SciPy"] = (lambda: peer.stft(lines)), (lambda: peer.istft(scipys, k1=samples))
-        if samples == 2**21:
-            yield Case(f"STFT {label}, SciPy alone", forward, {"SciPy": peers["SciPy"]}, 6, x.size)
-    yield Case(f"STFT {label}", forward, peers, 2, x.size)
-    yield Case(f"Inverse STFT {label}", back, inverses, 2, x.size)
-    frames = scipy.fft.irfft(spectra)
-    yield Case(f"STFT {label}, bare FFTs", forward, {"rfft": lambda: scipy.fft.rfft(frames)}, units=x.size)
-    yield Case(f"Inverse STFT {label}, bare FFTs", back, {"irfft": lambda: scipy.fft.irfft(spectra)}, units=x.size)
-
-
-def _spectra(samples: int, channels: int) -> Iterator[Case]:
-    import librosa
-    from scipy import signal
-
-    lines = np.random.default_rng(0).standard_normal((channels, samples)).squeeze()
-    x, options = np.ascontiguousarray(lines.T), {"window": "hann", "nperseg": SIZE, "detrend": False}
-    reassigned = partial(librosa.reassigned_spectrogram, lines, sr=1, n_fft=SIZE, hop_length=HOP)
-    jobs = [
-        (Welch(SIZE), {"SciPy": partial(signal.welch, lines, **options)}),
-        (Spectrogram(SIZE, HOP), {"SciPy": partial(signal.spectrogram, lines, noverlap=SIZE - HOP, **options)}),
-        (ReassignedSTFT(SIZE, HOP), {"librosa, coordinates only": reassigned}),
-    ]
-    if channels > 1:
-        jobs.append((Coherence(SIZE), {"SciPy": partial(signal.coherence, lines[0], lines, **options)}))
-    for block, peers in jobs:
-        yield Case(
-            f"{type(block).__name__} {SIZE}, {samples:,} x {channels}", partial(block.run, x), peers, units=x.size
-        )
-
-
-def _squeezing(samples: int, channels: int) -> Iterator[Case]:
     import ssqueezepy
 
-    lines = np.random.default_rng(0).standard_normal((channels, samples), np.float32).squeeze()
-    x, block = np.ascontiguousarray(lines.T), SynchrosqueezedSTFT(256)
-    peer = partial(ssqueezepy.ssq_stft, lines, "hann", 256, padtype="zero", dtype="float32", preserve_transform=False)
-    label = f"256/1, {samples:,} x {channels} float32"
-    yield Case(f"Synchrosqueezed STFT {label}", partial(block.run, x), {"ssqueezepy": peer}, 2, x.size)
-    if channels == 1 and samples == 4096:
-        rows = block.run(x)
-        ridges = partial(ssqueezepy.extract_ridges, rows.T.copy(), np.arange(129.0), transform="stft")
-        yield Case(f"One ridge {label}", partial(track_ridges, rows), {"ssqueezepy": ridges}, units=x.size)
+    x = np.random.default_rng(0).standard_normal(2**21)
+    peer = {"SciPy": partial(_short_time().stft, x)}
+    yield Case("STFT of 2²¹ samples, SciPy alone", partial(STFT(SIZE, HOP).run, x), peer, 6, x.size)
+    rows = _SQUEEZED.run(x[:4096].astype(np.float32))
+    ridges = partial(ssqueezepy.extract_ridges, rows.T.copy(), np.arange(129.0), transform="stft")
+    yield Case("One ridge through 4,096 × 129", partial(track_ridges, rows), {"ssqueezepy": ridges}, units=len(rows))

@@ -1,41 +1,74 @@
-"""The DWT, the stationary DWT, wavelet packets and their inverses, beside PyWavelets."""
+"""The discrete wavelet transforms, their inverses and denoising, beside PyWavelets and scikit-image."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pywt
 
-from benchmarks.timing import Case
-from sigkit.transforms import DWT, StationaryDWT, WaveletPackets
+from benchmarks.blocks import swept
+from sigkit.transforms import DWT, Multiresolution, PacketBasis, StationaryDWT, WaveletDenoiser, WaveletPackets
+
+LEVELS = 5
 
 
-def cases() -> Iterator[Case]:
-    for samples, channels in ((4096, 1), (4096, 8), (2**21, 1), (2**19, 8)):
-        yield from _cases(samples, channels)
+def _whole_rows(lines):
+    """PyWavelets' stationary transform takes only a multiple of `2**levels` samples."""
+    return lines[..., : lines.shape[-1] >> LEVELS << LEVELS]
 
 
-def _cases(samples: int, channels: int) -> Iterator[Case]:
-    lines = np.random.default_rng(0).standard_normal((channels, samples)).squeeze()  # PyWavelets' faster layout
-    x, label = np.ascontiguousarray(lines.T), f"{samples:,} x {channels}"
+def _decompose(lines):
+    return pywt.wavedec(lines, "db4", "zero", LEVELS)
 
-    def wavedec() -> list[np.ndarray]:
-        return pywt.wavedec(lines, "db4", "zero", 5)
 
-    def packet_tree() -> pywt.WaveletPacket:
-        root = pywt.WaveletPacket(lines, "db4", "zero", 4)
-        root.get_level(4, "freq")
-        return root
+def _stationary(lines):
+    return pywt.swt(_whole_rows(lines), "db4", LEVELS, trim_approx=True, norm=True)
 
-    def swt() -> list[np.ndarray]:
-        return pywt.swt(lines, "db4", 5, trim_approx=True, norm=True)
 
-    bands, root, levels = wavedec(), packet_tree(), swt()
-    for name, block, forward, back in (
-        ("DWT db4, 5 levels", DWT("db4", 5), wavedec, lambda: pywt.waverec(bands, "db4", "zero")),
-        ("Stationary DWT db4, 5 levels", StationaryDWT("db4", 5), swt, lambda: pywt.iswt(levels, "db4", norm=True)),
-        ("Packets db4, 4 levels", WaveletPackets("db4", 4), packet_tree, lambda: root.reconstruct(update=False)),
-    ):
-        inverse, rows = block.inverse(length=samples), block.run(x)
-        yield Case(f"{name}, {label}", partial(block.run, x), {"PyWavelets": forward}, 2, x.size)
-        yield Case(f"{name}, inverse, {label}", partial(inverse.run, rows), {"PyWavelets": back}, 2, x.size)
+def _packets(lines):
+    root = pywt.WaveletPacket(lines, "db4", "zero", 4)
+    root.get_level(4, "freq")
+    return root
+
+
+def _basis(lines):
+    root = pywt.WaveletPacket(lines, "db4", "zero", 3)
+    return [root[path].data for path in ("aa", "add", "ada", "d")]
+
+
+def _multiresolution(lines):
+    return pywt.mra(_whole_rows(lines), "db4", LEVELS)
+
+
+def _denoise(lines):
+    from skimage.restoration import cycle_spin, denoise_wavelet
+
+    # Averaging over 32 shifts is what the stationary transform of five levels does.
+    options = {"wavelet": "sym8", "wavelet_levels": LEVELS, "method": "BayesShrink"}
+    spin = partial(cycle_spin, func=denoise_wavelet, max_shifts=2**LEVELS - 1, func_kw=options, workers=1)
+    return {"scikit-image": lambda: [spin(line) for line in np.atleast_2d(lines)]}
+
+
+def _forward(block, peer):
+    return swept(block, lambda lines: {"PyWavelets": partial(peer, lines)})
+
+
+def _inverse(block, forward, back, name):
+    return swept(
+        lambda load: block.inverse(length=load.rows),
+        lambda lines: {"PyWavelets": partial(back, forward(lines))},
+        name=name,
+    )
+
+
+_DWT, _STATIONARY, _PACKETS = DWT("db4", LEVELS), StationaryDWT("db4", LEVELS), WaveletPackets("db4", 4)
+SUBJECTS = [
+    _forward(_DWT, _decompose),
+    _forward(_STATIONARY, _stationary),
+    _forward(_PACKETS, _packets),
+    _forward(PacketBasis("db4", depths=(2, 3, 3, 1)), _basis),
+    _forward(Multiresolution("db4", LEVELS), _multiresolution),
+    _inverse(_DWT, _decompose, partial(pywt.waverec, wavelet="db4", mode="zero"), "InverseWavelets, DWT"),
+    _inverse(_PACKETS, _packets, lambda root: root.reconstruct(update=False), "InverseWavelets, packets"),
+    _inverse(_STATIONARY, _stationary, partial(pywt.iswt, wavelet="db4", norm=True), "InverseStationaryDWT"),
+    swept(WaveletDenoiser("sym8", LEVELS, "bayes", refine=False), _denoise, usual=2**15, tiny=1024),
+]

@@ -1,0 +1,29 @@
+"""Work that no way of doing a job can avoid. Each function returns `{name: work}`, for a `Case`'s floors."""
+
+import numpy as np
+from scipy import fft
+
+from .timing import Work
+
+_SIDE = 96
+
+
+def copy(*arrays: np.ndarray) -> dict[str, Work]:
+    """Reading the first of `arrays`, and writing new ones like the others."""
+    given, *made = arrays
+    return {"memory copy": lambda: (given.sum(), [np.full_like(array, 1) for array in made])}
+
+
+def ffts(count: int, size: int, dtype: np.dtype, *, back: int = 0) -> dict[str, Work]:
+    """`count` transforms of `size` values of `dtype`, and `back` inverse ones."""
+    frames = np.ones((max(count, back), size), dtype)
+    forward, inverse = (fft.fft, fft.ifft) if frames.dtype.kind == "c" else (fft.rfft, fft.irfft)
+    spectra = forward(frames[:back])
+    return {"bare FFTs": lambda: (count and forward(frames[:count]), back and inverse(spectra, size))}
+
+
+def operations(count: int, dtype: np.dtype) -> dict[str, Work]:
+    """`count` multiply-adds at the pace of a matrix product, which a recursion cannot reach."""
+    rows, repeats = max(1, count // _SIDE**2), 1 + count // _SIDE**4
+    left, right = np.ones((rows // repeats, _SIDE), dtype), np.ones((_SIDE, _SIDE), dtype)
+    return {"operation count": lambda: [left @ right for _ in range(repeats)]}
