@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import SegmentBlock, Spec
-from ..core.checks import whole_number
 from ..core.segments import Analysis
-from ..transforms.emd import EMD, MAX_IMFS
+from ..transforms.emd import EMD
 from .spectral import entropy, shares, standardised
 
 
@@ -15,33 +14,33 @@ from .spectral import entropy, shares, standardised
 class IMFEnergies(SegmentBlock):
     """Each IMF's share of a frame's energy, fastest first, and the entropy of those shares.
 
-    Gives `(frames, imfs + 2)` or `(frames, channels, imfs + 2)`, with columns `imf_1`, `imf_2`, ...,
+    Gives `(frames, max_imfs + 2)` or `(frames, channels, max_imfs + 2)`, with columns `imf_1`, ...,
     `imf_residue` (all that is slower) and `imf_entropy`, which runs from 0 (one mode) to 1 (all alike).
     Gain and offset change nothing, and a constant frame gives zeros.
 
     Args:
-        imfs: Number of IMFs.
+        max_imfs: Most IMFs to take.
         sifts: Sifts for each IMF; a fixed number makes frames comparable. None uses `EMD`'s stopping rule.
 
     Example:
         >>> t = np.arange(4000)
-        >>> IMFEnergies(imfs=2).run(np.sin(0.5 * t) + 2 * np.sin(0.05 * t)).round(1)
+        >>> IMFEnergies(max_imfs=2).run(np.sin(0.5 * t) + 2 * np.sin(0.05 * t)).round(1)
         array([[0.2, 0.8, 0. , 0.5]])
     """
 
-    imfs: int = 6
+    max_imfs: int = 6
     sifts: int | None = 10
 
     def __post_init__(self) -> None:
-        emd = EMD(whole_number("imfs", self.imfs, 1, MAX_IMFS), self.sifts)
-        self._set(imfs=emd.max_imfs, sifts=emd.sifts)
+        emd = EMD(self.max_imfs, self.sifts)
+        self._set(max_imfs=emd.max_imfs, sifts=emd.sifts)
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
-        decompose = EMD(self.imfs, self.sifts).plan(signal, size)[1]
+        decompose = EMD(self.max_imfs, self.sifts).plan(signal, size)[1]
 
         def analyse(segments: np.ndarray) -> np.ndarray:
             parts = shares(decompose(standardised(segments)).var(axis=1))
             return np.column_stack([parts, entropy(parts)])
 
-        columns = (*(f"imf_{k + 1}" for k in range(self.imfs)), "imf_residue", "imf_entropy")
+        columns = (*(f"imf_{k + 1}" for k in range(self.max_imfs)), "imf_residue", "imf_entropy")
         return signal.with_axis(len(columns), columns=columns, unit=None), analyse

@@ -20,16 +20,16 @@ class BandEnergies(SegmentBlock):
     0 (one band) to 1 (all alike). The frame's mean is removed first, and a constant frame gives zeros.
 
     Args:
-        levels: How often every band is halved.
         wavelet: A PyWavelets name, a `pywt.Wavelet`, or its four filters.
+        levels: How often every band is halved.
 
     Example:
-        >>> BandEnergies(levels=1, wavelet="haar").run([1, -1, 1, -1]).round(6) + 0
+        >>> BandEnergies("haar", levels=1).run([1, -1, 1, -1]).round(6) + 0
         array([[0., 1., 0.]])
     """
 
-    levels: int = 4
     wavelet: Wavelet = "db4"
+    levels: int = 4
 
     def __post_init__(self) -> None:
         packets = WaveletPackets(self.wavelet, self.levels)

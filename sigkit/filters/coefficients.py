@@ -16,31 +16,31 @@ _MOST_DIRECT = 256  # taps; beyond, FFTs are worth their latency
 
 @dataclass(frozen=True)
 class FIR(Block):
-    """Convolution: `y[n] = Σ taps[k] x[n + delay - k]`, as long as the input, which is zero beyond its ends.
+    """Convolution: `y[n] = Σ weights[k] x[n + delay - k]`, as long as the input, which is zero beyond its ends.
 
     Up to 256 real taps add no latency but `delay`. Longer or complex filters work on FFT frames, and wait for them.
 
     Args:
-        taps: The impulse response, as from `scipy.signal.firwin`.
-        delay: Samples to take out. `len(taps) // 2` aligns a symmetric filter's output with its input.
+        weights: The impulse response, as from `scipy.signal.firwin` or an adaptive filter's `stream.weights`.
+        delay: Samples to take out. `len(weights) // 2` aligns a symmetric filter's output with its input.
 
     Example:
         >>> FIR([1, 2, 1], delay=1).run([0, 0, 1, 0, 0])
         array([0., 1., 2., 1., 0.])
     """
 
-    taps: ArrayLike
+    weights: ArrayLike
     delay: int = 0
 
     def __post_init__(self) -> None:
-        taps = as_signal(self.taps, "taps")
+        taps = as_signal(self.weights, "weights")
         if taps.ndim != 1 or not 0 < len(taps) <= MAX_TAPS:
-            raise ShapeError(f"taps must be a list of 1 to {MAX_TAPS:,} numbers, not of shape {taps.shape}")
-        self._set(taps=tuple(taps.tolist()), delay=whole_number("delay", self.delay, 0, len(taps) - 1))
+            raise ShapeError(f"weights must be a list of 1 to {MAX_TAPS:,} numbers, not of shape {taps.shape}")
+        self._set(weights=tuple(taps.tolist()), delay=whole_number("delay", self.delay, 0, len(taps) - 1))
 
     def open(self, spec: Spec) -> Stage:
         spec.require_signal(self)
-        taps = np.array(self.taps)
+        taps = np.array(self.weights)
         if taps.dtype.kind == "c":
             return Convolution(spec, taps, self.delay, np.result_type(spec.dtype, np.complex64))
         if len(taps) > _MOST_DIRECT:

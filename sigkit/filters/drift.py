@@ -60,13 +60,13 @@ class Detrend(SegmentBlock):
 
 @dataclass(frozen=True)
 class Integrate(Block):
-    """Acceleration to velocity, or to displacement, above `low` Hz. Metres a second squared give metres a second.
+    """Acceleration to velocity, or to displacement, above `cutoff` Hz. From m/s² it gives m/s.
 
     A Butterworth high-pass of order `times + 2` is part of the integrator, so offset and drift give nothing. It
-    is causal, and shifts phases near `low`. The first rows wait for two periods of `low`, to measure the offset.
+    is causal, and shifts phases near `cutoff`. The first rows wait for two of its periods, to measure the offset.
 
     Args:
-        low: Where the gain is 3 dB below an ideal integrator's. Severity standards use 10 Hz, or 2 Hz below 600 rpm.
+        cutoff: Where the gain is 3 dB below an ideal integrator's. Standards use 10 Hz, or 2 Hz below 600 rpm.
         times: 1 for velocity, 2 for displacement.
 
     Example:
@@ -75,20 +75,20 @@ class Integrate(Block):
         1.0
     """
 
-    low: float = 10.0
+    cutoff: float = 10.0
     times: int = 1
 
     def __post_init__(self) -> None:
-        self._set(low=number("low", self.low, above=0), times=whole_number("times", self.times, 1, 2))
+        self._set(cutoff=number("cutoff", self.cutoff, above=0), times=whole_number("times", self.times, 1, 2))
 
     def open(self, spec: Spec) -> Stage:
-        centred = _Centred.before(self, self.low, spec)
+        centred = _Centred.before(self, self.cutoff, spec)
         unit = spec.unit and f"{spec.unit}·s{'²' * (self.times - 1)}"
-        return (centred | _integrator(self.low, self.times, spec.require_rate(self))).open(spec.but(unit=unit))
+        return (centred | _integrator(self.cutoff, self.times, spec.require_rate(self))).open(spec.but(unit=unit))
 
 
 @lru_cache(maxsize=16)
-def _integrator(low: float, times: int, rate: float) -> Block:
+def _integrator(cutoff: float, times: int, rate: float) -> Block:
     from scipy.signal import butter, zpk2sos
     from scipy.special import sici
 
@@ -96,7 +96,7 @@ def _integrator(low: float, times: int, rate: float) -> Block:
     area = np.diff(sici(np.pi * np.arange(-_REACH, _REACH + 1))[0]) * np.kaiser(2 * _REACH, 6)
     area /= area.sum() * rate
     # Summing those areas is a pole at 1, which cancels one of the high-pass filter's zeros.
-    zeros, poles, gain = butter(times + 2, low, "highpass", output="zpk", fs=rate)
+    zeros, poles, gain = butter(times + 2, cutoff, "highpass", output="zpk", fs=rate)
     zeros[:times] = 0
     steps = area if times == 1 else np.convolve(area, area)
     return FIR(steps, delay=times * (_REACH - 1)) | IIR(zpk2sos(zeros, poles, gain))

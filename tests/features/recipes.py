@@ -5,6 +5,6 @@ RECIPES = [
     SpectralShape(),
     BandEnergies(),
     BandEnergies(levels=2, wavelet="sym5") & Statistics() & SpectralShape(),
-    IMFEnergies(imfs=3),
+    IMFEnergies(max_imfs=3),
     EnvelopeEvidence(rpm=12_000, bearing="6205"),
 ]

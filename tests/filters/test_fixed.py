@@ -83,7 +83,7 @@ def test_integration_does_not_blow_up_low_frequencies():
     [
         (lambda: IIR([[1, 0, 0, 1, -1.1, 0]]), "unit circle"),
         (lambda: IIR(signal.butter(2, 0.1)), "output='sos'"),
-        (lambda: FIR([]), "taps"),
+        (lambda: FIR([]), "weights"),
         (lambda: FIR([1, np.nan]), "nan"),
         (lambda: FIR([1, 2], delay=2), "delay"),
         (lambda: Resample(100).stream(), "fs="),
