@@ -1,7 +1,7 @@
+from .formats import SUFFIXES as SUFFIXES
 from .manifest import Entry as Entry
 from .manifest import is_manifest as is_manifest
 from .manifest import read_manifest as read_manifest
-from .reading import SUFFIXES as SUFFIXES
 from .reading import open_recording as open_recording
 from .reading import read as read
 from .recording import Recording as Recording

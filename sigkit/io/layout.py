@@ -3,11 +3,11 @@
 import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.errors import InputError
 from .source import check_width
-from .spelling import FLOAT, MISSING, looks_like_date
+from .spelling import FLOAT, MISSING, looks_like_date, to_float
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
 CLOCK = r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+|:\d{3})?) ?([AaPp][Mm])?(?:Z| ?[-+]\d\d:?\d\d| UTC)?$"
@@ -62,6 +62,23 @@ def find_layout(lines: list[str], decimal: str | None) -> Layout:
     if separator == BLANKS and len(layout.columns) == 1 and len(split(lines[layout.first], BLANKS)) == 1:
         return _locate(lines, "\t", mark)  # keeps the spaces of a lone heading
     return layout
+
+
+def without_zero_heading(lines: list[str], layout: Layout) -> tuple[Layout, list[str]]:
+    """Pass over the lone 0 with which pandas heads a column that has no name, and say so.
+
+    It spells no float as a whole number. A signal that climbs evenly from that 0, as a sine does, keeps it.
+    """
+    cells = [line.strip('" ') for line in lines if line.strip()]
+    if layout.first or len(cells) < 4 or cells[0] != "0" or not all(map(FLOAT[layout.mark].fullmatch, cells[1:4])):
+        return layout, []
+    first, second, third = (to_float(cell, layout.mark) for cell in cells[1:4])
+    whole = [cell.lstrip("-").isdecimal() for cell in cells[1:]]
+    if all(whole) and "0" not in cells[1:]:
+        return layout, ["The 0 on line 1 was read as a sample; delete it if it is a heading."]
+    if any(whole) or max(abs(second - 2 * first), abs(third - second - first)) < abs(first) / 2:
+        return layout, []
+    return replace(layout, first=1), ["The 0 on line 1 was taken for a heading; write it as 0.0 if it is a sample."]
 
 
 def _kinds(line: str, separator: str, mark: str) -> str:

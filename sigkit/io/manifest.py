@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from .sheet import Sheet, decode, find_header, read_sheet
+from .sheet import Sheet, decode, find_header, read_sheet, rows_of
 from .source import blaming, first_bytes
 from .spelling import to_dates
 
 _NUMERIC = frozenset({"rpm", "fs", "bpfo", "bpfi", "bsf", "ftf", "sensitivity", "line_hz", "blades"})
 _SAMPLE_CELL = re.compile(r"[-+]?\d*\.?\d*([eE][-+]?\d+)?|(\d+[-/.]\d+[-/.]\d+)?(T?\d+:[-+\d:.Z]+)?|[AP]M")
+_MOST_REPEATS = 20  # rows to a file, as for its channels
 _CODES = frozenset({"bearing", "channel", "tach", "axial", "teeth", "pulses_per_turn"})
 
 
@@ -71,20 +72,38 @@ def read_manifest(path: str | PathLike[str], required: Sequence[str] = ()) -> li
 
 def is_manifest(path: str | PathLike[str]) -> bool:
     """Whether `path` is text with a `file` heading. Anything unreadable is not."""
+    return _first_files(Path(path)) is not None
+
+
+def refuse_manifest(path: Path) -> None:
+    """Keep a manifest's speeds and rates from being read as samples.
+
+    An export may have a `file` entry too, but in its preamble, above times, or with one name down all its rows.
+    """
+    files = _first_files(path) or []
+    names = [file for file in files if not _SAMPLE_CELL.fullmatch(file.replace(",", ".").replace(" ", "T"))]
+    if len(names) > len(files) / 2 and len(names) < _MOST_REPEATS * len(set(names)):
+        raise InputError(f"it is a manifest, which lists recordings such as {names[0][:60]}; name one of those")
+
+
+def _first_files(path: Path) -> list[str] | None:
+    """The first cells under the `file` heading, or None if `path` is no manifest."""
     try:
-        head = first_bytes(Path(path), 2**14)
+        head = first_bytes(path, 2**14)
         if b"file" not in head.replace(b"\0", b"").lower():
-            return False
+            return None
         text = decode(head if len(head) < 2**14 else head[: head.rfind(b"\n") // 4 * 4].rstrip(bytes(range(128, 256))))
         found = find_header(text, _is_header)
+        if found is None:
+            return None
+        header, *rows = list(rows_of(text, found[0]))[found[1] :]
     except (OSError, InputError, csv.Error):
-        return False
-    if found is None:
-        return False
+        return None
     # An instrument's preamble may have a "File" entry too, but rows of nothing but numbers and times follow it.
     below = [line for line in text.splitlines()[found[1] + 1 :] if re.search(r"\w", line)]
     numeric = sum(all(map(_SAMPLE_CELL.fullmatch, re.split(r'[\s,;|"]', line))) for line in below)
-    return numeric <= len(below) / 2
+    column = list(map(_key, header)).index("file")
+    return [row[column].strip() for row in rows if any(row[column:][:1])] if numeric <= len(below) / 2 else None
 
 
 def _key(heading: str) -> str:

@@ -1,9 +1,7 @@
 """Opening a recording: tell the format by its content, then settle channels and rate in one way for all."""
 
-import re
 from collections import Counter
 from contextlib import ExitStack
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -12,22 +10,10 @@ import numpy as np
 from ..core.checks import number, one_of
 from ..core.errors import InputError
 from .axis import TIME_UNITS, find_axis
+from .formats import MAGIC_BYTES, format_of
 from .recording import Recording, RecordingFile, as_samples, default_name
 from .source import Columns, Request, blaming, check_width, first_bytes
 from .timing import Rows, Timing, settle_rate
-
-# Module of `formats`: how its files begin, and their usual suffixes. The first match is imported, and no other.
-_FORMATS = {
-    "audio": (rb"RIFF|RIFX|RF64|riff|fLaC|FORM....AIF|OggS|caff|\.snd", ".wav .flac .w64 .rf64 .aif .aiff .ogg"),
-    "npy": (rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy", ".npy .npz"),
-    "hdf5": (rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n", ".h5 .hdf5"),
-    "matlab": (rb"MATLAB \d\.\d MAT|.{124}(\0\x01IM|\x01\0MI)|[\0-3]\0{3}.{8}[\0\1]\0{3}.\0{3}[A-Za-z]", ".mat"),
-    "tdms": (rb"TDSm", ".tdms"),
-    "parquet": (rb"PAR1", ".parquet"),
-    "uff": (rb"(\xef\xbb\xbf)?\s*    -1 *[\r\n]+ +\d+(b[^\n]*| *[\r\n])(?! *-?\d+ *[\r\n])", ".uff .unv"),
-    "text": (rb"", ".csv .tsv .txt .lvm .dat .asc"),
-}
-SUFFIXES = frozenset(suffix for _, suffixes in _FORMATS.values() for suffix in suffixes.split())
 
 
 def read(
@@ -78,9 +64,7 @@ def _open(request: Request, fs: float | None, time_unit: str | None, resample: b
         raise InputError(f"decimal= must be '.' or ',', not {request.decimal!r}")
     with ExitStack() as on_failure, blaming(request.path), np.errstate(all="ignore"):
         on_failure.push(request.resources)
-        head = first_bytes(request.path, 4096)
-        name = next(name for name, (magic, _) in _FORMATS.items() if re.match(magic, head, re.DOTALL))
-        columns = import_module(f"{__package__}.formats.{name}").open_columns(request)
+        columns = format_of(first_bytes(request.path, MAGIC_BYTES)).open_columns(request)
         file = _assemble(request, columns, fs, time_unit, resample)
         on_failure.pop_all()
     return file

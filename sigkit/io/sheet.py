@@ -81,7 +81,7 @@ def read_sheet(path: Path, is_header: HeaderTest | None = None) -> Sheet:
     if found is None:
         raise InputError("it holds no table; give a row of headings and rows below it")
     separator, position = found
-    reader = _reader(text, separator)
+    reader = rows_of(text, separator)
     header = [_clean(cell) for cell in next(islice(reader, position, None))]
     check_width(len(header))
     header[0] = header[0].removeprefix("# ")
@@ -120,7 +120,7 @@ def find_header(text: str, is_header: HeaderTest | None) -> tuple[str, int] | No
     """The separator, and the position of the row of headings below any titles."""
     best, found = (False, 0, 0), None
     for separator in "\t;|,":
-        rows = [[cell.strip() for cell in row] for row in islice(_reader(text[: 2**17 - 1], separator), _HEAD_ROWS)]
+        rows = [[cell.strip() for cell in row] for row in islice(rows_of(text[: 2**17 - 1], separator), _HEAD_ROWS)]
         filled = [sum(map(bool, row)) for row in rows]
         if not any(filled):
             continue
@@ -137,7 +137,8 @@ def find_header(text: str, is_header: HeaderTest | None) -> tuple[str, int] | No
     return found
 
 
-def _reader(text: str, separator: str) -> Any:
+def rows_of(text: str, separator: str) -> Any:
+    """A `csv.reader` of `text`."""
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
 

@@ -19,6 +19,7 @@ _STEP = (
 _SPEED = r"(.*[ \d])?rpm|(shaft |rotation(al)? |motor |running )?speed|drehzahl"
 _COUNT = r"((num|number|no|total) (of )?)?(data )?(samples|points)|sample count|record length"
 _PREFIXES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+_PER_SECOND = re.compile(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec(ond)?)?|sps|(?<=k))")
 _UNIT = re.compile(
     r"[mkµμunM]?(g|gn|v|volts?|a|pa|n|nm|newtons?|m|hz|bar|w)|(m|mm|cm|[uµμ]m|in|ft|rad|deg|°) ?/ ?s(ec)?(\^?2|²|/s)?"
     r"|g'?s|ips|mils?|rpm|°[cf]?|deg ?[cf]?|%|db|psi|lbf|counts?|lsb|eu|-",
@@ -28,6 +29,10 @@ _PAIR = re.compile(
     r"([^\W\d][\w '’.]{0,60}?)\s?(?:[(\[]([^()\[\]]{1,12})[)\]])?[\s:=|,;]+(?:[A-Za-z]+\d*:)?"
     r"([-+]?\.?\d(?:[\d.,]| \d{3}\b)*(?:[eE][-+]?\d+)?)(?![\d:]|/\d)(?:[ |(\[]*([^\W\d][\w/]*))?"
 )
+
+# A bare abbreviation, a space and a number, which may as well be a tag or an instrument's model.
+_BARE = re.compile(r"(?i)\b(?:(fs|sr|odr)|d[tx]|ts|incr?) +(\d+(?:[.,]\d+)?)(?![.,]?\d|e[-+]?\d)(?=[ |(\[]*([\w/]*))")
+_LEAST_BARE_RATE = 100  # Hz
 
 Fact = tuple[str, float, str]  # name, value, unit
 
@@ -59,6 +64,22 @@ def facts_in(lines: Iterable[str], mark: str) -> list[Fact]:
     return facts
 
 
+def without_strays(lines: list[str]) -> tuple[list[str], list[str]]:
+    """`lines` less what only looks like a rate or a step, such as "SR 2,5", and a note on each doubtful entry."""
+    notes = []
+
+    def judged(entry: re.Match[str]) -> str:
+        value = float(entry[2].replace(",", "."))
+        if _PER_SECOND.fullmatch(entry[3]) or seconds_in(entry[3]):
+            return entry[0]
+        likely = value >= _LEAST_BARE_RATE if entry[1] else value < 1
+        taken = ("read as" if likely else "not taken for") + (" a rate in hertz" if entry[1] else " a step in seconds")
+        notes.append(f"The header's {entry[0]!r} has no unit and was {taken}; fs= sets the rate.")
+        return entry[0] if likely else ""
+
+    return [_BARE.sub(judged, line) for line in lines], notes[:3]
+
+
 def stated_rate(facts: Iterable[Fact]) -> float | None:
     """The first rate among the facts, or else the inverse of the first time step.
 
@@ -73,7 +94,7 @@ def stated_rate(facts: Iterable[Fact]) -> float | None:
             continue
         suffix = re.fullmatch(r"(.+?)(?: in)?(?<! per) (k?hz|[mun]?s|sec)", key)
         key, unit = (suffix[1], unit or suffix[2]) if suffix else (key, unit)
-        per_second = re.fullmatch(r"(?i)([kmg]?)(hz|sa?(mples)?/s(ec(ond)?)?|sps|(?<=k))", unit)
+        per_second = _PER_SECOND.fullmatch(unit)
         is_rate, is_step = (re.fullmatch(rf"(.* )?({pattern})", key) for pattern in (_RATE, _STEP))
         if (tick := seconds_in(unit)) and (is_rate or is_step):
             if not key.endswith(("sample time", "sampling time")) or value * tick <= 0.1:  # else it is the duration

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -14,7 +15,7 @@ from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from sigkit import InputError
-from sigkit.io import Recording, open_recording, read
+from sigkit.io import Recording, formats, open_recording, read, reading
 
 X = np.random.default_rng(2).integers(-(2**14), 2**14, (3000, 2)) / 2**15
 
@@ -154,6 +155,20 @@ def test_reading_audio_imports_no_other_format(tmp_path):
     code = "import sys, sigkit; sigkit.io.is_manifest(sys.argv[1]); sigkit.read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "x.wav"], text=True).split()
     assert not {"polars", "h5py", "nptdms", "pyuff", "scipy.io", "charset_normalizer"} & set(loaded)
+
+
+def test_the_format_in_the_manual_is_found_by_being_in_the_folder(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text("utf-8")
+    (tmp_path / "logger.py").write_text(page.partition("## Adding a format")[2].split("```")[1].removeprefix("python"))
+    (tmp_path / "a").write_bytes(struct.pack("<4sfI6h", b"LOG1", 500, 2, *range(6)))
+    with monkeypatch.context() as patch:
+        patch.setattr(formats, "__path__", [*formats.__path__, str(tmp_path)])
+        found = {"__name__": formats.__name__, "__path__": formats.__path__}
+        exec(Path(formats.__file__).read_text("utf-8"), found)
+        patch.setattr(reading, "format_of", found["format_of"])
+        recording = read(tmp_path / "a")
+    assert ".log1" in found["SUFFIXES"]
+    assert (recording.samples.tolist(), recording.fs, recording.units) == ([[0, 1], [2, 3], [4, 5]], 500, ("mV", "mV"))
 
 
 def test_channels_are_chosen_by_name_or_index():

@@ -235,3 +235,75 @@ def test_rows_that_take_turns_between_sensors_are_refused(saved):
     rows = "".join(f"{i / 1000},{('ACC', 'GYR')[i % 2]},{a}\n" for i, a in enumerate(X[:, 0]))
     with pytest.raises(InputError, match="take turns between ACC, GYR in column 2"):
         read(saved(f"Time (s),Sensor,X\n{rows}"))
+
+
+def test_the_heading_of_an_unnamed_series_is_no_sample(saved):
+    recording = read(saved("0\n" + body("{a}")))
+    np.testing.assert_array_equal(recording.samples, X[:, :1])
+    assert "taken for a heading" in recording.notes[0]
+    counts = read(saved("0\n2048\n2051\n2040\n"))
+    assert counts.length == 4 and "delete it if it is a heading" in counts.notes[0]
+
+
+@pytest.mark.parametrize("x", [np.sin(0.1 * np.arange(50)), [0, 0, 0.5, -0.25, 0.75], [0, 0.5, -1, 0.25]], ids=range(3))
+def test_a_first_sample_of_zero_is_kept(saved, x):
+    recording = read(saved("".join(f"{value:.17g}\n" for value in x)))
+    assert recording.samples[:, 0].tolist() == list(x) and not recording.notes
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("width", [3, 8])
+def test_one_signal_wrapped_over_columns_is_refused(tmp_path, rng, width, timed):
+    rows = np.convolve(rng.standard_normal(4803), np.ones(4), "valid").reshape(-1, width)
+    np.savetxt(tmp_path / "a.txt", np.column_stack([np.arange(len(rows))] * timed + [rows]), "%.4f")
+    with pytest.raises(InputError, match=f"{width} columns look like one signal"):
+        read(tmp_path / "a.txt")
+    np.savetxt(tmp_path / "a.txt", rows, "%.4f", header=" ".join(f"probe{i}" for i in range(width)))
+    assert read(tmp_path / "a.txt").samples.shape == rows.shape
+
+
+@pytest.mark.parametrize("kind", ["independent", "common", "delayed", "phases"])
+def test_channels_that_resemble_each_other_are_not_taken_for_one_signal(tmp_path, rng, kind):
+    n, noise = np.arange(600)[:, None], rng.standard_normal((600, 4))
+    rows = {
+        "independent": noise,
+        "common": noise[:, :1] + np.sin(0.05 * n) + 0.1 * noise,
+        "delayed": np.sin(0.3 * (n - np.arange(4))) + 0.01 * noise,
+        "phases": np.sin(0.01 * n + np.pi / 2 * np.arange(4)) + 0.01 * noise,
+    }[kind]
+    np.savetxt(tmp_path / "a.txt", rows)
+    np.testing.assert_array_equal(read(tmp_path / "a.txt").samples, rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "fs", "note"),
+    [
+        ("SR 2,5", None, "'SR 2,5' has no unit and was not taken"),
+        ("Digitiser DT 9837", None, "'DT 9837' has no unit and was not taken"),
+        ("SR 2,5\nSample rate: 1000", 1000, "'SR 2,5'"),
+        ("SR 44100", 44_100, "was read as a rate"),
+        ("dt 0,001", 1000, "was read as a step"),
+        ("SR 2,5 kHz", 2500, ""),
+        ("fs = 2,5", 2.5, ""),
+    ],
+)
+def test_a_bare_abbreviation_is_a_rate_only_if_likely_and_with_a_note(saved, header, fs, note):
+    recording = read(saved(f"{header}\nA;B\n" + body("{a};{b}", comma=True)))
+    assert recording.fs == fs and len(recording.notes) == bool(note) and note in "".join(recording.notes)
+
+
+@pytest.mark.parametrize(
+    "text", ["file,rpm,fs\na.wav,1797,12000\n", "rpm;File\n" + body("{a};run{i}.csv", comma=True)], ids=range(2)
+)
+def test_a_manifest_is_not_read_as_samples(saved, text):
+    with pytest.raises(InputError, match="it is a manifest"):
+        read(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["file,A,B\n" + body("run4.dat,{a},{b}"), "File,run4.dat\nTime,A,B,State\n" + body("{t},{a},{b},OK")],
+    ids=["column", "preamble"],
+)
+def test_an_export_that_names_its_file_is_no_manifest(saved, text):
+    np.testing.assert_array_equal(read(saved(text)).samples, X)

@@ -4,15 +4,19 @@ import os
 import re
 
 import numpy as np
-import soundfile
 
 from ..source import Columns, Request, truncated
+
+MAGIC = rb"RIFF|RIFX|RF64|riff|fLaC|FORM....AIF|OggS|caff|\.snd"
+SUFFIXES = (".wav", ".flac", ".w64", ".rf64", ".aif", ".aiff", ".ogg")
 
 _UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe declare about 2 or 4 GB
 
 
 def open_columns(request: Request) -> Columns:
     """Integer samples are scaled to [-1, 1)."""
+    import soundfile
+
     name = os.fsencode(request.path) if os.name == "posix" else request.path  # there it need not be valid UTF-8
     file = request.resources.enter_context(soundfile.SoundFile(name))
     # libsndfile shortens a cut file without complaint, and says so only in its log.

@@ -1,17 +1,28 @@
 """HDF5, and MAT version 7.3, which keeps its cells and texts in HDF5 in ways of its own."""
 
-import h5py
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ...core.errors import InputError
 from ..source import MAX_LINE, MAX_VARIABLES, Columns, Request, truncated
 from ..variables import Contents
 
+if TYPE_CHECKING:
+    import h5py
+
+MAGIC = rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n"
+SUFFIXES = (".h5", ".hdf5")
+
 _BEST_COMPRESSION = 10_000  # deflate, the usual filter, tops out near 1,000
 
 
 def open_columns(request: Request) -> Columns:
     """Links and data that lead to other files are not followed."""
+    import h5py
+
     file = request.resources.enter_context(h5py.File(request.path, "r"))
     contents = Contents()
     _walk(contents, "", file, 0)
@@ -23,6 +34,8 @@ def open_columns(request: Request) -> Columns:
 
 
 def _walk(contents: Contents, name: str, node: h5py.HLObject, depth: int) -> None:
+    import h5py
+
     contents.visit(depth)
     for key in node.attrs:
         if not key.startswith(("MATLAB_", "H5PATH", "DIMENSION_", "REFERENCE_")):

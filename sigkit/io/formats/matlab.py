@@ -1,15 +1,20 @@
 """MAT files up to version 7. Version 7.3 is HDF5."""
 
 import numpy as np
-from scipy.io import loadmat
 
 from ...core.checks import fits_in_memory
 from ..source import Columns, Request
 from ..variables import Contents
 
+# It matches version 7.3 too, but `hdf5` comes first.
+MAGIC = rb"MATLAB \d\.\d MAT|.{124}(\0\x01IM|\x01\0MI)|[\0-3]\0{3}.{8}[\0\1]\0{3}.\0{3}[A-Za-z]"
+SUFFIXES = (".mat",)
+
 
 def open_columns(request: Request) -> Columns:
     """The file is loaded whole: its arrays are compressed one by one."""
+    from scipy.io import loadmat
+
     fits_in_memory("the file", 2 * request.path.stat().st_size, "save it with -v7.3")
     contents = Contents()
     with request.path.open("rb") as file:

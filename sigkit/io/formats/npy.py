@@ -1,18 +1,21 @@
 """NumPy's .npy, mapped instead of loaded, and .npz."""
 
-import zipfile
-
 import numpy as np
 
 from ...core.checks import fits_in_memory
 from ..source import Columns, Request, first_bytes
 from ..variables import Contents
 
+MAGIC = rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{1,200}\.npy"
+SUFFIXES = (".npy", ".npz")
+
 
 def open_columns(request: Request) -> Columns:
     """Pickled objects are refused."""
     contents = Contents()
     if first_bytes(request.path, 2) == b"PK":
+        import zipfile
+
         with zipfile.ZipFile(request.path) as archive:
             fits_in_memory("the archive", sum(item.file_size for item in archive.infolist()), "save it as .npy")
         with np.load(request.path) as arrays:

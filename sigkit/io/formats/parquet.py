@@ -1,20 +1,30 @@
 """Parquet tables with a column a channel."""
 
+from __future__ import annotations
+
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from ...core.errors import InputError
 from ..source import Columns, Request
 from ..spelling import without_zone
 from ..statements import facts_in, split_heading, stated_rate, stated_rpm
 
+if TYPE_CHECKING:
+    import polars as pl
+
+MAGIC = rb"PAR1"
+SUFFIXES = (".parquet",)
+
 _READ_AHEAD = 2**21  # values; a scan decodes whole pages, however few rows it is asked for
 
 
 def open_columns(request: Request) -> Columns:
     """Columns that are neither numbers nor times are left out. The rate may be in the file's metadata."""
+    import polars as pl
+
     scan = pl.scan_parquet(request.path.absolute(), glob=False)
     schema = {name: kind for name, kind in scan.collect_schema().items() if kind.is_numeric() or kind.is_temporal()}
     if not schema:
@@ -40,6 +50,8 @@ def open_columns(request: Request) -> Columns:
 
 
 def _as_number(name: str, kind: pl.DataType, first: pl.Series) -> pl.Expr:
+    import polars as pl
+
     column = pl.selectors.by_name(name).as_expr()
     if kind.is_temporal():
         return (column - pl.lit(first).first()).dt.total_nanoseconds() / 1e9

@@ -1,18 +1,28 @@
 """National Instruments' TDMS."""
 
+from __future__ import annotations
+
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
-from nptdms import TdmsChannel, TdmsFile
 
 from ...core.errors import InputError
 from ..axis import seconds_in
 from ..source import Columns, Request
 from ..variables import Contents, Variable
 
+if TYPE_CHECKING:
+    from nptdms import TdmsChannel
+
+MAGIC = rb"TDSm"
+SUFFIXES = (".tdms",)
+
 
 def open_columns(request: Request) -> Columns:
     """Raw counts are scaled as the file prescribes."""
+    from nptdms import TdmsFile
+
     file = TdmsFile.open(request.resources.enter_context(request.path.open("rb")))
     if file.file_status.incomplete_final_segment:
         raise InputError("it is truncated: its last segment is incomplete; wait for the logger, or copy it again")

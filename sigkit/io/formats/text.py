@@ -9,27 +9,35 @@ from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
-import polars as pl
 
 from ...core.checks import fits_in_memory
 from ...core.errors import InputError
 from ..headings import find_headings
-from ..layout import Layout, find_layout, split
+from ..layout import Layout, find_layout, split, without_zero_heading
+from ..manifest import refuse_manifest
 from ..source import MAX_LINE, Columns, Request
 from ..spelling import certain_date, encoding_of
-from ..statements import facts_in, stated_length, stated_rate, stated_rpm, stated_start
-from ..textbody import BodyParser
+from ..statements import facts_in, stated_length, stated_rate, stated_rpm, stated_start, without_strays
+
+MAGIC = b""
+SUFFIXES = (".csv", ".tsv", ".txt", ".lvm", ".dat", ".asc")
 
 _HEAD_LINES = 4000
 _BLOCK = 2**23  # bytes
+_WRAPPED_VALUES = 2**16  # in which one signal is told from several
 
 
 def open_columns(request: Request) -> Columns:
     """One pass checks every line and notes where each block begins; blocks are parsed again when asked for."""
+    import polars as pl
+
+    from ..textbody import BodyParser
+
     if request.whole:
         fits_in_memory("the file", 2 * request.path.stat().st_size, "stream it with open_recording")
     text = _Lines(request.resources.enter_context(request.path.open("rb")))
-    layout = find_layout(text.head, request.decimal)
+    refuse_manifest(request.path)
+    layout, notes = without_zero_heading(text.head, find_layout(text.head, request.decimal))
     headings = find_headings(text.head, layout)
     _check_one_source(text.head, layout)
     parser = BodyParser(layout, text.head)
@@ -60,10 +68,11 @@ def open_columns(request: Request) -> Columns:
             at += len(part)
         return rows
 
-    facts = facts_in(headings.prose, layout.mark)
+    prose, doubts = without_strays(headings.prose)
+    facts = facts_in(prose, layout.mark)
     first_row = split(text.head[layout.first], layout.separator)
     start = certain_date(" ".join(first_row[i] for i in layout.clocks)) or stated_start(headings.prose)
-    notes = list(parser.notes.values())
+    notes += [*doubts, *parser.notes.values()]
     second_row = split(text.head[min(layout.first + 1, len(text.head) - 1)], layout.separator)
     for i, cells in enumerate(zip(first_row, second_row, strict=False)):
         if i not in layout.columns and all(re.match(r"\W?\d.*[^\W\d]$", cell) for cell in cells):
@@ -72,6 +81,11 @@ def open_columns(request: Request) -> Columns:
         notes.append(f"The header announces {announced:,.0f} samples and the file holds {starts[-1]:,}; it may be cut.")
     if len(layout.columns) > max(starts[-1], 32):
         raise InputError(f"it has {len(layout.columns):,} columns and few rows; save one column a channel")
+    if not any(headings.names):
+        width = len(layout.columns)
+        first_rows = fetch(0, min(starts[-1], _WRAPPED_VALUES // width), list(range(width)))
+        _check_not_wrapped(first_rows)
+        _check_not_wrapped(first_rows[:, 1:])  # each row may begin with its time
     return Columns(
         starts[-1],
         headings.names,
@@ -98,6 +112,27 @@ def _check_one_source(lines: list[str], layout: Layout) -> None:
                 f"its rows take turns between {', '.join(names[:4])[:60]} in column {column + 1}; "
                 "save one column a channel, or one file a sensor"
             )
+
+
+def _check_not_wrapped(rows: np.ndarray) -> None:
+    """Refuse one signal that runs along each row and on into the next.
+
+    Read in that order, values a given number of places apart then differ alike whatever column they start from, over
+    the end of a row too; and some differ much less than those of one column. Real channels do not do both.
+    White noise, and a signal that repeats with each row, cannot be told from channels.
+    """
+    count, width = rows.shape
+    if count < 100 or not 3 <= width <= 64:
+        return
+    flat = rows.ravel()
+    later = (flat[lag : lag + flat.size - width].reshape(-1, width) for lag in range(1, width + 1))
+    apart = np.array([np.mean((values - rows[:-1]) ** 2, axis=0) for values in later])
+    alike = np.all(apart.max(axis=1) < (1 + 12 / count**0.5) * apart.min(axis=1))
+    if alike and apart[:-1].mean(axis=1).min() < 0.6 * min(apart[-1].mean(), 2 * flat.var()):
+        raise InputError(
+            f"its {width} columns look like one signal that runs on from each row to the next; "
+            "save one sample a line, or give the columns headings if they are channels"
+        )
 
 
 class _Lines:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyuff
 
 from ...core.checks import fits_in_memory
 from ...core.errors import InputError
@@ -12,12 +11,17 @@ from ..source import Columns, Request, truncated
 from ..spelling import certain_date
 from ..variables import Contents, Variable
 
+MAGIC = rb"(\xef\xbb\xbf)?\s*    -1 *[\r\n]+ +\d+(b[^\n]*| *[\r\n])(?! *-?\d+ *[\r\n])"
+SUFFIXES = (".uff", ".unv")
+
 _TIME_RESPONSE, _GENERAL = 1, 0  # function types
 _FREQUENCY = 18  # a kind of abscissa
 
 
 def open_columns(request: Request) -> Columns:
     """Each time response is a channel. The file is loaded whole."""
+    import pyuff
+
     size = request.path.stat().st_size
     fits_in_memory("the file", 12 * size, "export it as WAV, TDMS or HDF5")
     with request.path.open("rb") as raw:
