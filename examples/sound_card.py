@@ -38,7 +38,8 @@ def run_on_a_device():
     """Whether there was one."""
     try:
         import sounddevice
-    except (ImportError, OSError):  # OSError: PortAudio is missing
+    except (ImportError, OSError):
+        print("A sound card needs `python -m pip install sounddevice`, and on Linux the system's PortAudio library.")
         return False
     try:
         with sounddevice.Stream(samplerate=fs, blocksize=BUFFER, channels=1, dtype="float32", callback=callback):

@@ -21,6 +21,7 @@ from .gaps import Gaps as Gaps
 from .lms import LMS as LMS
 from .lms import NLMS as NLMS
 from .notch import Notch as Notch
+from .notch import mains_frequency as mains_frequency
 from .partitioned import PartitionedKalman as PartitionedKalman
 from .partitioned import PartitionedNLMS as PartitionedNLMS
 from .projection import AffineProjection as AffineProjection

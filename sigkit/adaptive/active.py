@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..core import DivergenceError, InputError, Spec
 from ..core.checks import number, whole_number
 from ..core.compiled import kernel
-from ..simulate.linking import address, call_int
+from ..simulate.linking import call_int
 from ..simulate.loops import LoopStage, LoopStream, Part, Plant, Response, as_path, dot, line_size, newest, push
 from .lms import NLMS
 from .memory import ACCEPTED, CURSOR, FROZEN, REGISTERS
@@ -31,7 +31,7 @@ def linked(rule: AdaptiveFilter, channels: int, dtype: np.dtype) -> tuple[Adapti
     stage = rule.open(Spec(None, (channels,) if channels > 1 else (), dtype))
     if getattr(type(stage), "peek", None) is not AdaptiveStage.peek or stage.memory.dtype != dtype:
         raise InputError(f"{type(rule).__name__} has no plain weights to use at each sample; use NLMS or RLS here")
-    return stage, address(stage.run, int, dtype, dtype, dtype, dtype, dtype, _DOUBLE)
+    return stage, stage.link()
 
 
 class FilteredXStream(LoopStream):

@@ -13,7 +13,7 @@ from ..core.signals import real_dtype
 from .memory import ACCEPTED, REFUSED
 from .partitions import Partitions
 from .rule import AdaptiveFilter
-from .stage import _SMALLEST, AdaptiveStage
+from .stage import SMALLEST, AdaptiveStage
 from .stream import AdaptiveStream, Pair
 
 _BATCH_PRODUCTS = 2**26  # of one weight and one block's spectrum: a fraction of a second of work
@@ -37,7 +37,7 @@ class BlockwiseStage(Stage):
         self.results = np.zeros((2, len(bank.desired)))
         self.delay = bank.block
         self.real = real_dtype(spec.dtype)
-        self.smallest = _SMALLEST[self.real]
+        self.smallest = SMALLEST[self.real]
         self.batch = max(1, min(self.batch, _BATCH_PRODUCTS // len(bank.shares)))
 
     def work(self, valid: int) -> None:

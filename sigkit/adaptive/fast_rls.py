@@ -26,7 +26,6 @@ from .memory import (
     clear,
     feed,
     flushed,
-    one_sample,
     output,
     output_and_energy,
     power,
@@ -89,7 +88,7 @@ class FastRLS(AdaptiveFilter):
                 f"raise it to {least:.9g} or more, or use RLS"
             )
         own = 2 * (size + 1) * (spec.width + 1)
-        return AdaptiveStage(self, spec, _fast_rls, _step, (forgetting,), own=own, wide=True)
+        return AdaptiveStage(self, spec, _fast_rls, (forgetting,), own=own, wide=True)
 
 
 @kernel
@@ -145,13 +144,6 @@ def _fast_rls(
     registers[_LEVEL], registers[_SILENT], registers[_AGE], registers[_SPREAD] = level, silent, age, spread
     registers[_FRESH], registers[_KNOWN] = fresh, known
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _fast_rls(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

@@ -12,19 +12,15 @@ import numpy as np
 
 from ..core import InputError
 from ..core.checks import one_of
-from ..core.files import replacing
-from ..core.signals import require_finite
 from ..io import RecordingFile, open_recording
 from ..io.recording import Selection
+from ..io.writing import WRITERS
 from .canceller import NoiseCanceller
 from .echo import EchoCanceller
-from .notch import Notch
+from .notch import Notch, mains_frequency
 
 _CHUNK = 2**15  # rows
-_AUDIO, _TABLES = (".wav", ".flac"), (".csv", ".parquet")
-_MAINS = (50.0, 60.0)  # Hz
 _LISTEN = 10.0  # seconds from which the mains frequency is told
-_LARGEST_WAV = 2**32 - 2**16  # bytes
 
 File = str | PathLike[str]
 
@@ -89,7 +85,7 @@ def cancel_file(
         if value is not None:
             raise InputError(f"{name}= does not apply to {kind}; leave it out")
     target = Path(target)
-    one_of("the output's suffix", target.suffix.lower(), _AUDIO + _TABLES)
+    one_of("the output's suffix", target.suffix.lower(), WRITERS)
     for given in filter(None, (source, reference)):
         if target.exists() and Path(given).exists() and target.samefile(given):
             raise InputError(f"{target} is one of the inputs; write to another file")
@@ -115,8 +111,7 @@ def cancel_file(
             cleaned = _without_references(canceller(taps), signal, references, starts)
 
         moments = np.zeros((2, 2, len(signal.channels)))
-        write = _write_audio if target.suffix.lower() in _AUDIO else _write_table
-        notes += write(_measured(cleaned, signal, moments), signal, target)
+        notes += WRITERS[target.suffix.lower()](_measured(cleaned, signal, moments), signal, target)
     before, after = 10 * np.log10(np.maximum(moments[1] - moments[0] ** 2, np.finfo(float).tiny))
     return Cancellation(signal.channels, names, tuple((before - after).tolist()), tuple(notes))
 
@@ -149,22 +144,9 @@ def _split(
 
 
 def _mains(signal: RecordingFile) -> float:
-    """Which mains frequency has the line that stands highest above its surroundings."""
     if signal.fs is None:
         raise InputError("removing hum needs the sample rate; pass fs= in Hz")
-    x = signal.rows(0, min(round(_LISTEN * signal.fs), 2**24 // len(signal.channels)))
-    require_finite(x)
-    size = max(len(x), round(signal.fs))
-    power = np.abs(np.fft.fft((x - x.mean(axis=0)) * np.hanning(len(x))[:, None], size, axis=0)) ** 2
-    hertz = np.arange(size) * signal.fs / size
-
-    def prominence(mains: float) -> float:
-        if mains >= hertz[-1] / 2:
-            return 0.0
-        line, around = (power[np.abs(hertz - mains) <= reach] for reach in (1.5, 10))
-        return (line.max(axis=0) / (np.median(around, axis=0) + np.finfo(float).eps * power.max() + 1e-300)).max()
-
-    return max(_MAINS, key=prominence)
+    return mains_frequency(signal.rows(0, min(round(_LISTEN * signal.fs), 2**24 // len(signal.channels))), fs=signal.fs)
 
 
 def _without_hum(notch: Notch, signal: RecordingFile, starts: Iterable[int]) -> Iterator[np.ndarray]:
@@ -198,48 +180,3 @@ def _measured(cleaned: Iterable[np.ndarray], signal: RecordingFile, moments: np.
         moments += np.sum([both, both**2], axis=2) / signal.length
         done += len(rows)
         yield rows
-
-
-def _write_audio(cleaned: Iterable[np.ndarray], signal: RecordingFile, target: Path) -> list[str]:
-    import soundfile
-
-    if signal.fs is None or not math.isclose(signal.fs, round(signal.fs), rel_tol=1e-9):
-        raise InputError(f"{target.suffix} needs a rate in whole hertz; pass fs=, or write .csv or .parquet")
-    flac, width = target.suffix.lower() == ".flac", len(signal.channels)
-    if flac:
-        form, subtype = "FLAC", "PCM_24"
-    else:
-        with np.errstate(over="ignore"):
-            single = all(np.array_equal(rows, rows.real.astype(np.float32)) for rows in signal.chunks())
-        form = "WAV" if signal.length * width * (4 if single else 8) < _LARGEST_WAV else "RF64"
-        subtype = "FLOAT" if single else "DOUBLE"
-    try:
-        with (
-            replacing(target) as temporary,
-            soundfile.SoundFile(temporary, "w", round(signal.fs), width, subtype, format=form) as file,
-        ):
-            for rows in cleaned:
-                if flac and (peak := np.abs(rows).max(initial=0)) > 1:
-                    raise InputError(f"the output reaches {peak:.3g} and FLAC would clip it at 1; write .wav instead")
-                file.write(rows)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"cannot write {target}: {error.error_string} Try another name, or .parquet") from error
-    return ["FLAC rounds the output to 24 bits; .wav does not"] if flac else []
-
-
-def _write_table(cleaned: Iterable[np.ndarray], signal: RecordingFile, target: Path) -> list[str]:
-    import polars as pl
-
-    from ..io import write_table
-
-    names = [f"{name} ({unit})" if unit else name for name, unit in zip(signal.channels, signal.units, strict=True)]
-
-    def frames() -> Iterator[pl.DataFrame]:
-        done = 0
-        for rows in cleaned:
-            times = {} if signal.fs is None else {"time (s)": np.arange(done, done + len(rows)) / signal.fs}
-            yield pl.DataFrame(times | dict(zip(names, rows.T, strict=True)))
-            done += len(rows)
-
-    write_table(frames(), target)
-    return []

@@ -28,7 +28,6 @@ from .memory import (
     clear,
     copy,
     feed,
-    one_sample,
     output_and_energy,
     power,
     refuses,
@@ -66,7 +65,7 @@ class LMS(AdaptiveFilter):
         self._set(mu=number("mu", self.mu, least=0))
 
     def open(self, spec: Spec) -> AdaptiveStage:
-        return AdaptiveStage(self, spec, _lms, _step, (_PLAIN, self.mu), own=checkpoint_size(self.taps, spec.width))
+        return AdaptiveStage(self, spec, _lms, (_PLAIN, self.mu), own=checkpoint_size(self.taps, spec.width))
 
     def why_diverged(self, x: np.ndarray) -> str:
         return step_advice("LMS", self.taps, self.mu, x)
@@ -103,7 +102,7 @@ class NLMS(AdaptiveFilter):
 
     def open(self, spec: Spec) -> AdaptiveStage:
         gain = _GUARDED if self.regularization is None else _TEXTBOOK
-        return AdaptiveStage(self, spec, _lms, _step, (gain, self.mu, self.regularization or 0))
+        return AdaptiveStage(self, spec, _lms, (gain, self.mu, self.regularization or 0))
 
 
 def step_advice(name: str, taps: int, mu: float, x: np.ndarray) -> str:
@@ -196,13 +195,6 @@ def _lms(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
     registers[PEAK] = peak
     store_watch(registers, watch)
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _lms(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

@@ -13,12 +13,14 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from ..core.compiled import kernel
+from ..simulate.linking import call_int
 
 # Registers that follow from the recipe. FLOOR is the least power that is not silence, and 1 / FLOOR the greatest.
 SIZE, CHANNELS, OWN, LINE, FLOOR, FROZEN, SETTINGS = range(7)
 # Registers that change as samples go by. Those from SETTINGS and from RUNNING on are the rule's own.
 CURSOR, PEAK, RUNNING = range(16, 19)
 HISTORY = CURSOR - 1  # values kept before the cursor; the last of the registers that follow from the recipe
+KERNEL = HISTORY - 1  # the address of the rule's kernel, or 0 until `one_sample` needs it
 WATCH = 32  # the five values of guard.py
 REGISTERS = WATCH + 5
 
@@ -140,8 +142,11 @@ def past_output(memory: np.ndarray, registers: np.ndarray) -> complex:
 
 
 @kernel
-def one_sample(x: complex, d: complex, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Scalars as the x, d, y and e of a rule's kernel. `e` stays NaN unless the sample is accepted."""
+def one_sample(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
+    """The rule's kernel on scalars. `e` is NaN unless the kernel is linked and accepts the sample."""
     at = memory.size - 4
     memory[at], memory[at + 1], memory[at + 3] = x, d, np.nan
-    return memory[at : at + 1], memory[at + 1 : at + 2], memory[at + 2 : at + 3], memory[at + 3 :]
+    if registers[KERNEL]:
+        xs, ds, y, e = memory[at : at + 1], memory[at + 1 : at + 2], memory[at + 2 : at + 3], memory[at + 3 :]
+        call_int(int(registers[KERNEL]), (xs, ds, y, e, memory, registers))
+    return memory[at + 2], memory[at + 3]

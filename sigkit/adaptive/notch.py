@@ -8,15 +8,18 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number, one_of, whole_number
 from ..core.compiled import kernel
+from ..core.signals import as_signal
 from .lms import NLMS
 from .rule import AdaptiveFilter, open_prompt, with_taps
 
 MAX_HARMONICS = 256
 
+_MAINS = (50.0, 60.0)  # Hz
 _WIDTH = 0.03  # of the frequency, by default
 # The loop's rates, as shares of the notch's width.
 _DETECTOR, _NATURAL, _AVERAGE, _HOMING = 2.0, 0.3, 0.1, 0.02
@@ -33,7 +36,8 @@ class Notch(Block):
     """Follows a tone near `frequency` in each channel, and removes it and its harmonics.
 
     It finds a tone up to two widths away, in 2 to 9 times `1 / width` seconds, and needs the
-    fundamental to be present. The output has the input's shape and alignment.
+    fundamental to be present. A notch at 50 Hz leaves hum at 60 alone: `mains_frequency` tells which
+    there is. The output has the input's shape and alignment.
 
     Attributes:
         frequency: Where the tone is first sought, in Hz.
@@ -78,6 +82,31 @@ class Notch(Block):
         if self.frequency >= rate / 2:
             raise InputError(f"a notch at {self.frequency:g} Hz needs a rate above twice that, not {rate:g} Hz")
         return _Notching(self, spec, rate)
+
+
+def mains_frequency(x: ArrayLike, *, fs: float) -> float:
+    """50 or 60 Hz: whichever has the line that stands higher above its surroundings, in any channel.
+
+    `x` is a second or more, `(n,)` or `(n, channels)`, sampled at `fs` Hz. Without any hum the answer is chance.
+
+    Example:
+        >>> mains_frequency(np.sin(2 * np.pi * 59.9 * np.arange(1000) / 1000), fs=1000)
+        60.0
+    """
+    signal, fs = as_signal(x), number("fs", fs, above=0)
+    if not len(signal):
+        raise InputError("there are no samples to tell the mains frequency from; give a second or more")
+    rows, size = signal.reshape(len(signal), -1), max(len(signal), round(fs))
+    power = np.abs(np.fft.fft((rows - rows.mean(axis=0)) * np.hanning(len(rows))[:, None], size, axis=0)) ** 2
+    hertz = np.arange(size) * fs / size
+
+    def prominence(mains: float) -> float:
+        if mains >= hertz[-1] / 2:
+            return 0.0
+        line, around = (power[np.abs(hertz - mains) <= reach] for reach in (1.5, 10))
+        return (line.max(axis=0) / (np.median(around, axis=0) + np.finfo(float).eps * power.max() + 1e-300)).max()
+
+    return max(_MAINS, key=prominence)
 
 
 class _Notching(Stage):

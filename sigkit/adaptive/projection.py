@@ -25,7 +25,6 @@ from .memory import (
     clear,
     feed,
     flushed,
-    one_sample,
     output,
     power,
     refuses,
@@ -76,7 +75,7 @@ class AffineProjection(AdaptiveFilter):
         order = self.order
         settings = self.mu, order, -1 if self.regularization is None else self.regularization
         own = 2 * order * (order + 1)
-        stage = AdaptiveStage(self, spec, _project, _step, settings, own=own, wide=True, look_back=order)
+        stage = AdaptiveStage(self, spec, _project, settings, own=own, wide=True, look_back=order)
         stage.batch = max(1, stage.batch // order)
         return stage
 
@@ -121,13 +120,6 @@ def _project(
                 memory[unsigned(errors + j)] = flushed(old - mu * (old - loading * gain))
         done += count
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _project(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

@@ -30,7 +30,6 @@ from .memory import (
     clear,
     copy,
     feed,
-    one_sample,
     output,
     power,
     refuses,
@@ -91,7 +90,7 @@ class RLS(AdaptiveFilter):
             raise InputError(f"RLS takes at most {MAX_WEIGHTS:,} weights (taps × channels), not {size:,}; use NLMS")
         width = (size + 3) & ~3
         settings = self.forgetting, self.delta or 0
-        return AdaptiveStage(self, spec, _rls, _step, settings, own=(_Q + width) * width, wide=True)
+        return AdaptiveStage(self, spec, _rls, settings, own=(_Q + width) * width, wide=True)
 
 
 @kernel
@@ -158,13 +157,6 @@ def _rls(x: np.ndarray, d: np.ndarray, y: np.ndarray, e: np.ndarray, memory: np.
     registers[_CHECKED], registers[_SILENT] = checked, silent
     store_watch(registers, watch)
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _rls(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

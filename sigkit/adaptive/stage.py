@@ -9,7 +9,8 @@ from ..core import DivergenceError, InputError, Spec, Stage
 from ..core.checks import fits_in_memory
 from ..core.signals import real_dtype, require_finite
 from ..core.stage import BATCH_VALUES
-from .memory import CURSOR, DIVERGED, HISTORY, LINE, LOOK_BACK, REFUSED, REGISTERS, SETTINGS, past_output
+from ..simulate.linking import address
+from .memory import CURSOR, DIVERGED, HISTORY, KERNEL, LINE, LOOK_BACK, REFUSED, REGISTERS, SETTINGS, past_output
 
 if TYPE_CHECKING:
     from .rule import AdaptiveFilter
@@ -18,7 +19,7 @@ _CACHE_LINE = 64  # bytes
 _TILE = 1024  # samples appended to the delay line before its history moves back to the front
 _BATCH_PRODUCTS = 2**28  # a fraction of a second of work
 # Smaller samples count as zero and larger than the inverse are refused, so products stay normal numbers.
-_SMALLEST = {np.dtype(np.float32): 1e-18, np.dtype(np.float64): 1e-60}
+SMALLEST = {np.dtype(np.float32): 1e-18, np.dtype(np.float64): 1e-60}
 
 
 def padded(count: int) -> int:
@@ -32,8 +33,7 @@ class AdaptiveStage(Stage):
     Args:
         run: The rule's kernel, `run(x, d, y, e, memory, registers)`, where `x` is flat. It
             returns ACCEPTED, or REFUSED or DIVERGED with the state as it was.
-        step: The same on scalars, `y, e = step(x, d, memory, registers)`; `e` is NaN unless accepted.
-        settings: The rule's parameters, stored from register SETTINGS on.
+        settings: The rule's parameters, at most eight, stored from register SETTINGS on.
         own: How many values of memory the rule wants for itself. They start as zeros.
         wide: Whether memory has double precision whatever the signal has.
         look_back: Samples before the window that stay in the delay line.
@@ -47,7 +47,6 @@ class AdaptiveStage(Stage):
         rule: "AdaptiveFilter",
         spec: Spec,
         run: Callable[..., int],
-        step: Callable[..., tuple[Any, Any]],
         settings: Sequence[float],
         *,
         own: int = 0,
@@ -56,10 +55,10 @@ class AdaptiveStage(Stage):
     ) -> None:
         spec.require_signal(rule)
         super().__init__(spec.but(shape=(), columns=None, frequencies=None))
-        self.rule, self.reference, self.run, self.step = rule, spec, run, step
+        self.rule, self.reference, self.run = rule, spec, run
         self.size = size = rule.taps * spec.width
         self.batch = max(1, min(BATCH_VALUES, _BATCH_PRODUCTS // (size + own)))
-        self.smallest = _SMALLEST[real_dtype(spec.dtype)]
+        self.smallest = SMALLEST[real_dtype(spec.dtype)]
 
         dtype = np.result_type(spec.dtype, np.float64) if wide else spec.dtype
         line = padded(size) + padded(own)
@@ -81,6 +80,11 @@ class AdaptiveStage(Stage):
     def weights(self) -> np.ndarray:
         """A copy of the weights, newest tap first."""
         return self.memory[: self.size].reshape(-1, *self.reference.shape)[::-1].astype(self.spec.dtype)
+
+    def link(self) -> int:
+        """Compile or load the kernel for signals of the memory's dtype, and return the address that others call."""
+        self.registers[KERNEL] = found = address(self.run, int, *[self.memory.dtype] * 5, self.registers.dtype)
+        return found
 
     def peek(self, x: Any) -> Any:
         """The output that the next sample `x` will give. Nothing changes."""

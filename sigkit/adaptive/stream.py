@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..core import InputError, ShapeError, Spec, Stream
 from ..core.signals import as_rows, in_dtype, working_dtype
-from .memory import FROZEN
+from .memory import FROZEN, one_sample
 from .stage import AdaptiveStage
 
 if TYPE_CHECKING:
@@ -90,11 +90,13 @@ class AdaptiveStream(Stream):
         stage, scalars = self._stage, self._scalars
         if isinstance(x, scalars) and isinstance(d, scalars) and stage.held is None:
             scalar = self._scalar
-            result = stage.step(scalar(x), scalar(d), stage.memory, stage.registers)
+            result = one_sample(scalar(x), scalar(d), stage.memory, stage.registers)
             if result[1] == result[1]:
                 self.position += 1
                 return result
         y, e = self._converted([x], [d], None)
+        if self._scalars:
+            self._stage.link()
         return y.item(), e.item()
 
     def filter(self, x: Any) -> Any:

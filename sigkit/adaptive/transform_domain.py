@@ -29,7 +29,6 @@ from .memory import (
     copy,
     feed,
     flushed,
-    one_sample,
     output,
     power,
     refuses,
@@ -99,7 +98,7 @@ class TransformLMS(AdaptiveFilter):
             levels, length = self.levels or (taps & -taps).bit_length() - 1, len(constants) // 2
         start = _CONSTANTS * taps * spec.width
         own = start + len(constants) + taps + length
-        stage = _Transformed(self, spec, _transform_lms, _step, (self.mu, levels, length), own=own, wide=True)
+        stage = _Transformed(self, spec, _transform_lms, (self.mu, levels, length), own=own, wide=True)
         stage.memory[int(stage.registers[OWN]) + start :][: len(constants)] = constants
         return stage
 
@@ -188,13 +187,6 @@ def _transform_lms(
 
     registers[_SEEN], registers[_TOP], registers[_SLID], registers[_MEAN] = seen, top, slid, mean
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _transform_lms(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

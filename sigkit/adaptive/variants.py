@@ -29,7 +29,6 @@ from .memory import (
     feed,
     flushed,
     magnitude,
-    one_sample,
     output_and_energy,
     power,
     refuses,
@@ -62,7 +61,7 @@ class _Variant(AdaptiveFilter):
         given = self._settings() | {_MU: self.mu}
         settings = [given.get(register, 0.0) for register in range(_MU, _LEAST + 1)]
         own = checkpoint_size(self.taps, spec.width)  # a variable step keeps its sum of updates there instead
-        return AdaptiveStage(self, spec, _variant, _step, settings, own=own, wide=True)
+        return AdaptiveStage(self, spec, _variant, settings, own=own, wide=True)
 
     def why_diverged(self, x: np.ndarray) -> str:
         return step_advice(type(self).__name__, self.taps, self.mu, x)
@@ -250,13 +249,6 @@ def _variant(
         done += count
     registers[PEAK] = max(peak, registers[PEAK])
     return ACCEPTED
-
-
-@kernel
-def _step(x: complex, d: complex, memory: np.ndarray, registers: np.ndarray) -> tuple[complex, complex]:
-    xs, ds, y, e = one_sample(x, d, memory)
-    _variant(xs, ds, y, e, memory, registers)
-    return y[0], e[0]
 
 
 @kernel

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.quality.adaptive import hum_scores
 from sigkit import InputError
-from sigkit.adaptive import RLS, Notch
+from sigkit.adaptive import RLS, Notch, mains_frequency
 
 FS = 1000
 T = np.arange(20 * FS) / FS
@@ -61,6 +61,7 @@ def test_mains_hum_is_taken_from_an_ecg(data, start):
 @pytest.mark.parametrize(
     "misuse",
     [
+        lambda: mains_frequency([], fs=FS),
         lambda: Notch(0),
         lambda: Notch(50, harmonics=0),
         lambda: Notch(50, width=30),
@@ -73,3 +74,10 @@ def test_mains_hum_is_taken_from_an_ecg(data, start):
 def test_misuse_is_refused(misuse):
     with pytest.raises(InputError):
         misuse()
+
+
+@pytest.mark.parametrize("mains", [50, 60])
+def test_the_mains_frequency_is_told_from_one_second_of_one_channel(rng, mains):
+    x = rng.standard_normal((FS, 2)).cumsum(axis=0)  # stronger at 50 Hz than at 60
+    x[:, 1] += 2 * hum(mains - 0.2)[:FS]
+    assert mains_frequency(x, fs=FS) == mains
