@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..adaptive.analysis import WeightTrack, correlation_eigenvalues, step_bound
 from ..core import InputError
 from ..core.checks import whole_number
+from .panels import given_or_new
 
 
 def learning_curves(
@@ -32,7 +32,7 @@ def learning_curves(
         raise InputError('curves must give each a name, as in {"NLMS": learning_curve(...)}')
     if predicted and not floor:
         raise InputError("a misadjustment is a share of the Wiener error; give that as floor=")
-    axes, smooth = _or_new(axes), whole_number("smooth", smooth)
+    axes, smooth = given_or_new(axes), whole_number("smooth", smooth)
     for name, curve in curves.items():
         power = np.asarray(curve, float)
         starts = np.arange(0, len(power), smooth)
@@ -63,7 +63,7 @@ def weight_tracks(
     shape, shown = weights.shape[1:], np.abs if np.iscomplexobj(weights) else np.real
     if truth is not None and np.shape(truth) != shape:
         raise InputError(f"truth must have the weights' shape, {shape}, not {np.shape(truth)}")
-    axes, flat = _or_new(axes), weights.reshape(len(weights), -1)
+    axes, flat = given_or_new(axes), weights.reshape(len(weights), -1)
     for index in np.sort(np.argsort(-np.abs(flat).mean(axis=0))[: whole_number("most", most)]):
         name = ", ".join(map(str, np.unravel_index(index, shape)))
         (line,) = axes.plot(samples, shown(flat[:, index]), label=f"w[{name}]")
@@ -81,16 +81,12 @@ def correlation_spectrum(x: ArrayLike, taps: int, axes: Axes | None = None) -> A
         >>> correlation_spectrum(np.ones(100), taps=1).get_title()
         'Eigenvalue spread 1; LMS needs mu < 0.667'
     """
-    values, axes = correlation_eigenvalues(x, taps), _or_new(axes)
+    values, axes = correlation_eigenvalues(x, taps), given_or_new(axes)
     spread = f"{values[0] / values[-1]:.3g}" if values[-1] else "infinite"
     axes.plot(np.arange(1, len(values) + 1), _decibels(values), marker=".")
     axes.set(xlabel="Mode", ylabel="Eigenvalue (dB)")
     axes.set_title(f"Eigenvalue spread {spread}; LMS needs mu < {step_bound(x, taps):.3g}")
     return axes
-
-
-def _or_new(axes: Axes | None) -> Axes:
-    return Figure(layout="constrained").add_subplot() if axes is None else axes
 
 
 def _decibels(power: np.ndarray) -> np.ndarray:

@@ -2,13 +2,12 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from ..core.errors import InputError
 from ..diagnosis import Diagnosis, Evidence
 from ..diagnosis.results import Traces
+from . import panels
 from .style import FAINT, INK, MARK, label
 
 
@@ -44,34 +43,12 @@ def diagnosis_figure(result: Diagnosis, figure: Figure | None = None) -> Figure:
     axes["spectrum"].semilogy(hertz, np.maximum(amplitudes, floor), color=INK, linewidth=0.6)
     label(axes["spectrum"], "Spectrum", "Frequency (Hz)", f"Amplitude{unit}")
     if traces.kurtogram is not None:
-        _kurtogram(axes["kurtogram"], traces.kurtogram, traces.band)
+        panels.kurtogram(axes["kurtogram"], traces.kurtogram, traces.band, "Kurtogram, with the band used")
     for row, (title, evidence) in enumerate(shown):
         _evidence(axes[str(row)], title, evidence)
     if plain_envelope:
         _envelope(axes[str(len(shown))], traces)
     return figure
-
-
-def _kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None) -> None:
-    top = bands[1].max()
-
-    def tile(low: float, high: float, **style: object) -> Rectangle:
-        # Bands overlap by half, so each is drawn as its middle half.
-        width = high - low
-        left, right = (low + width / 4) * (low > width / 4), high - width / 4 * (high < top - width / 4)
-        return Rectangle((left, round(np.log2(top / width)) - 0.5), right - left, 1, **style)  # type: ignore[arg-type]
-
-    tiles = PatchCollection([tile(low, high) for low, high in bands[:2].T], cmap="Blues")
-    tiles.set_array(bands[2])
-    tiles.set_clim(0, max(1.0, bands[2].max()))
-    axes.add_collection(tiles)
-    if chosen:
-        axes.add_patch(tile(*chosen, fill=False, edgecolor=MARK, linewidth=1.5, clip_on=False, zorder=3))
-    levels = np.unique(np.rint(np.log2(top / (bands[1] - bands[0]))))
-    axes.set_yticks(levels, [f"{float(f'{top / 2**level:.3g}'):g}" for level in levels])
-    axes.set(xlim=(0, top), ylim=(levels[-1] + 0.5, -0.5))
-    axes.figure.colorbar(tiles, ax=axes, pad=0.02).ax.tick_params(labelsize=8)
-    label(axes, "Kurtogram, with the band used", "Centre frequency (Hz)", "Bandwidth (Hz)")
 
 
 def _orders(axes: Axes, title: str, trace: np.ndarray, band: tuple[float, float] | None) -> None:

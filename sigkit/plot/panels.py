@@ -1,15 +1,17 @@
-"""The drawings that `show` chooses among. Each fills one panel with one channel."""
+"""Panels, and the drawings that figures are made of. Each fills one panel with one channel."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter
 
 from ..core import InputError
-from .style import FAINT, INK
+from .style import FAINT, INK, MARK, label
 
 _RANGE_DB = 80
 _PLAIN = FuncFormatter(lambda value, _: f"{value:g}")
@@ -29,6 +31,11 @@ def make_panels(axes: Axes | Sequence[Axes] | None, count: int, inches: float) -
     figure, grid = given[0].figure, place.subgridspec(count, 1)
     given[0].set_subplotspec(grid[0])
     return [given[0], *(figure.add_subplot(grid[row]) for row in range(1, count))]
+
+
+def given_or_new(axes: Axes | None) -> Axes:
+    """The caller's axes, or those of a new figure."""
+    return Figure(layout="constrained").add_subplot() if axes is None else axes
 
 
 def pixels(axes: Axes) -> tuple[int, int]:
@@ -105,6 +112,32 @@ def image(
     grid = np.append(edges[:-1:across], edges[-1]), np.append(borders[:-1:up], borders[-1])
     colour_bar(axes, axes.pcolormesh(*grid, cells.T, cmap="magma", vmin=least, rasterized=True), name)
     axes.set_ylim(borders[0], borders[-1])
+
+
+def kurtogram(axes: Axes, bands: np.ndarray, chosen: tuple[float, float] | None, title: str) -> None:
+    """A row of tiles for each bandwidth, with the band `chosen` outlined. Bands that overlap share the overlap.
+
+    `bands` has three rows: lower edges, upper edges and kurtosis.
+    """
+    low, high, kurtosis = bands[:, np.argsort(bands[0])]
+    top = high.max()
+    levels, rows = np.unique(np.rint(2 * np.log2(top / (high - low))), return_inverse=True)  # in half octaves
+    left, right = low.copy(), high.copy()
+    for row in range(len(levels)):
+        own = np.flatnonzero(rows == row)
+        overlap = np.maximum(high[own[:-1]] - low[own[1:]], 0)
+        right[own[:-1]] -= overlap / 2
+        left[own[1:]] += overlap / 2
+    shapes = [Rectangle((start, row - 0.5), end - start, 1) for start, end, row in zip(left, right, rows, strict=True)]
+    tiles = PatchCollection(shapes, cmap="Blues", array=kurtosis, clim=(0, max(1.0, kurtosis.max())), antialiased=False)
+    axes.add_collection(tiles)
+    if chosen:
+        outline = shapes[np.argmin(np.abs(low - chosen[0]) + np.abs(high - chosen[1]))]
+        axes.add_patch(outline).set(fill=False, edgecolor=MARK, linewidth=1.5, clip_on=False, zorder=3)
+    name_rows(axes, [f"{float(f'{width:.3g}'):g}" for width in np.bincount(rows, high - low) / np.bincount(rows)])
+    axes.set_xlim(0, top)
+    colour_bar(axes, tiles, "Spectral kurtosis")
+    label(axes, title, "Frequency (Hz)", "Bandwidth (Hz)")
 
 
 def colour_bar(axes: Axes, colours: ScalarMappable, name: str) -> None:

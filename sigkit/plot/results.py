@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from ..transforms import CyclicCoherence, Kurtogram, Singularity
 from . import panels
@@ -25,19 +23,8 @@ def show_kurtogram(result: Kurtogram, axes: Axes | None = None) -> Figure:
         'Bandwidth (Hz)'
     """
     (panel,) = panels.make_panels(axes, 1, 3.8)
-    cuts = np.rint(result.high.max() / (result.high - result.low))
-    levels, rows = np.unique(cuts, return_inverse=True)
-    scale = Normalize(0, max(1.0, result.kurtosis.max()))
-    for row in range(len(levels)):
-        edges = np.append(result.low[rows == row], result.high[rows == row][-1])
-        tiles = panel.pcolormesh(
-            edges, [row - 0.5, row + 0.5], [result.kurtosis[rows == row]], norm=scale, cmap="Blues"
-        )
-    (low, high), best = result.band, rows[result.kurtosis.argmax()]
-    panel.add_patch(Rectangle((low, best - 0.5), high - low, 1, fill=False, edgecolor=MARK, linewidth=1.5))
-    panels.name_rows(panel, [f"{result.high.max() / level:.4g}" for level in levels])
-    panels.colour_bar(panel, tiles, "Spectral kurtosis")
-    label(panel, f"Kurtogram: most impulsive from {low:.5g} to {high:.5g} Hz", "Frequency (Hz)", "Bandwidth (Hz)")
+    title = "Kurtogram: most impulsive from {:.5g} to {:.5g} Hz".format(*result.band)
+    panels.kurtogram(panel, np.array([result.low, result.high, result.kurtosis]), result.band, title)
     return panel.figure.figure
 
 

@@ -173,6 +173,8 @@ def test_the_envelope_spectrum_peaks_on_the_faults_mark():
 def test_results_that_are_not_blocks_are_drawn_where_they_lie():
     found = Kurtogram(np.array([0, 0, 50.0]), np.array([100, 50, 100.0]), np.array([1, 0, 4.0]))
     assert show_kurtogram(found).axes[0].patches[0].get_bbox().bounds == (50, 0.5, 50, 1)
+    overlapping = Kurtogram(np.array([0, 25, 50.0]), np.array([50, 75, 100.0]), np.array([1, 4, 0.0]))
+    assert show_kurtogram(overlapping).axes[0].patches[0].get_bbox().bounds == (37.5, -0.5, 25, 1)
     cyclic = CyclicCoherence(np.eye(3, 4, 3), np.array([5, 10, 15.0]), np.arange(4) * 100.0)
     across, up, _ = brightest(show_cyclic_coherence(cyclic).axes[0])
     assert (across.mean(), up.mean()) == (5, 300)
