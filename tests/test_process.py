@@ -3,6 +3,7 @@
 import ast
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -39,6 +40,7 @@ with event.install_recorder("numba:compile") as compiled:
     app(["diagnose", sys.argv[1], "--rpm", "1200", "--bearing", "6205"], standalone_mode=False)
     import sigkit.adaptive
     sigkit.adaptive.NLMS().run(np.ones(99), np.ones(99))
+    sigkit.adaptive.NLMS().stream().warm_up()
 print(len(compiled.buffer), sorted({"sklearn", "scipy.signal", "matplotlib", "polars"} & set(sys.modules)))
 """
 
@@ -72,6 +74,19 @@ def test_a_kernel_works_where_no_cache_can_be_written():
     scope = {}
     exec("def double(x): return 2 * x", scope)  # it has no file, so Numba finds no place for a cache
     assert kernel(scope["double"])(21) == 42
+
+
+def test_an_install_works_where_neither_it_nor_the_home_folder_can_be_written(tmp_path):
+    """Files stand where the caches' folders would be made, which stops root too."""
+    copy = shutil.copytree(
+        Path(sigkit.__file__).parent, tmp_path / "sigkit", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for blocked in (tmp_path / "home", *(file.with_name("__pycache__") for file in copy.rglob("__init__.py"))):
+        blocked.touch()
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
+    code = "import sigkit.adaptive as a; print(a.__file__, a.Gaps().run([1, float('nan')]))"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | homes, text=True)
+    assert printed.strip() == f"{copy / 'adaptive' / '__init__.py'} [1. 1.]"
 
 
 def test_threads_share_a_recipe(rng):

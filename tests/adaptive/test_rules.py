@@ -23,6 +23,7 @@ from sigkit.adaptive import (
     VariableStepLMS,
     misadjustment,
 )
+from sigkit.adaptive.memory import OWN
 from sigkit.testing import check_block
 
 PATH = np.array([0.1, 0.8, -0.5, 0.3, 0.2, -0.1, 0.05, 0.02])
@@ -217,6 +218,9 @@ def test_rls_keeps_its_accuracy_over_ten_million_float32_samples(rng, kind):
     for _ in range(10):
         e = stream.process(x, d)[1]
     assert e[1000:].var() == pytest.approx(1e-4 * (1 + 8 * 0.01 / 1.99), rel=0.01)
+    if kind is RLS:
+        matrix = stream.stage.memory[int(stream.stage.registers[OWN]) + 3 * 8 :][:64].reshape(8, 8)
+        assert matrix.dtype == np.float64 and np.all(matrix == matrix.T) and np.linalg.eigvalsh(matrix).min() > 0
 
 
 @pytest.mark.parametrize("kind", [RLS, FastRLS])
@@ -232,6 +236,17 @@ def test_rls_survives_poor_excitation_and_converges_again_with_no_burst(rng, kin
     x = noise(rng, 1500)
     stream.process(x, through(x, -PATH))
     assert misalignment(stream.weights, -PATH) < -60
+
+
+@pytest.mark.parametrize("level", [0, 1], ids=["zeros", "tone"])
+def test_default_rls_survives_a_million_dull_samples_in_any_unit(rng, level):
+    x = np.concatenate([noise(rng, 1000), level * np.sin(0.3 * np.arange(10**6)), noise(rng, 1000)])
+    d, stream = through(x) + 0.01 * noise(rng, len(x)), RLS().stream()
+    assert np.abs(stream.process(x, d)[1][500:]).max() < 0.5  # d peaks above 3
+    assert misalignment(stream.weights, np.pad(PATH, (0, 24))) < -40
+    x, d = x[:2000], d[:2000]
+    for scale in (1e-6, 1e6):
+        assert_allclose(learnt(RLS(), scale * x, scale * d), learnt(RLS(), x, d), atol=1e-9)
 
 
 def test_rls_goes_on_tracking_a_pure_tone():
@@ -346,6 +361,13 @@ def test_lms_with_too_large_a_step_gives_the_stable_bound_and_changes_nothing(rn
     assert float(re.search(r"mu < ([\d.]+),", str(raised.value))[1]) == pytest.approx(2 / (8 * 9), rel=0.15)
     stream.tune(mu=0.002)
     assert_allclose(stream.process(x[1000:], d[1000:])[0], LMS(8, 0.002).run(x, d)[0][1000:], atol=1e-4)
+
+
+def test_default_lms_takes_int16_as_floats_and_names_the_bound_when_they_are_loud(rng):
+    x = rng.integers(-1, 2, 2000, dtype=np.int16)
+    assert_array_equal(LMS().run(x, x), LMS().run(1.0 * x, 1.0 * x), strict=True)
+    with pytest.raises(DivergenceError, match="stable bound"):
+        LMS().run(1000 * x, 1000 * x)
 
 
 def test_lms_raises_in_step_too():

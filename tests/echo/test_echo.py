@@ -62,6 +62,14 @@ def test_does_not_diverge_in_double_talk(rng):
     assert decibels(mic[5 * FS :], (clean - near)[5 * FS :]) > 25
 
 
+def test_the_defaults_find_the_delay_hold_through_double_talk_and_follow_a_change(rng):
+    far, near = talk(rng, 18), np.pad(3 * talk(rng, 3), (6 * FS, 9 * FS))
+    echo = np.append(heard(rng, far, delay=0.4)[: 10 * FS], heard(rng, far, delay=0.4)[10 * FS :])
+    left = EchoCanceller().run(far, echo + near, fs=FS)[1] - sosfilt(butter(4, 110, "high", fs=FS, output="sos"), near)
+    for first, last in ((5, 6), (6, 9), (17, 18)):
+        assert decibels(echo[first * FS : last * FS], left[first * FS : last * FS]) > 25
+
+
 def test_a_muted_loudspeaker_adds_no_echo(rng):
     far = talk(rng, 6)
     mic = heard(rng, far) * np.repeat([1, 0], [5 * FS, FS]) + 0.01 * rng.standard_normal(len(far))

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
@@ -58,6 +60,14 @@ def test_modes_sum_to_the_input_and_do_not_dwarf_it(x):
 @pytest.mark.parametrize(("name", "imfs"), [("constant", 0), ("monotone", 0), ("three samples", 0), ("tone", 1)])
 def test_unused_columns_are_zero(name, imfs):
     assert np.count_nonzero(EMD().run(AWKWARD[name])[:, :-1].any(axis=0)) == imfs
+
+
+@pytest.mark.parametrize("name", ["constant", "monotone", "clipped", "quantised", "three samples"])
+def test_awkward_signals_end_promptly(name):
+    EMD().run(NOISE[:50])  # compiles
+    began = time.thread_time()
+    EMD().run(AWKWARD[name])
+    assert time.thread_time() - began < 0.5
 
 
 def test_the_ends_do_not_swing(rng):

@@ -4,7 +4,7 @@ import pywt
 
 from sigkit import InputError
 from sigkit.testing import check_block
-from sigkit.transforms import DWT, WaveletPackets
+from sigkit.transforms import DWT, StationaryDWT, WaveletPackets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Level value")
 LENGTHS = (1, 2, 5, 31, 32, 33, 997, 9001)
@@ -59,6 +59,18 @@ def test_packets_come_in_frequency_order_with_their_bands_in_hertz():
     np.testing.assert_allclose(centres, 125 + 250 * np.arange(16))
     loudest = [(packets.run(np.sin(2 * np.pi * f * t)) ** 2).sum(axis=0).argmax() for f in centres]
     assert loudest == list(range(16))
+
+
+@pytest.mark.parametrize("block", [DWT(), WaveletPackets(), StationaryDWT()], ids=lambda block: type(block).__name__)
+def test_the_defaults_invert_at_odd_prime_and_short_lengths(rng, block):
+    for x in map(rng.standard_normal, (3, 33, 997)):
+        assert_same_bands([(block | block.inverse()).run(x)], [x])
+
+
+def test_default_packets_hold_a_tone_in_the_band_that_they_state():
+    packets, t = WaveletPackets(), np.arange(4000) / 8000
+    loudest = [(packets.run(np.sin(np.pi * band.sum() * t)) ** 2).sum(axis=0).argmax() for band in packets.edges(8000)]
+    assert loudest == list(range(2**packets.levels))
 
 
 def test_dwt_bands_are_octaves():
