@@ -1,4 +1,4 @@
-"""Bearings, gears and units."""
+"""Bearings and units."""
 
 import lazy_loader
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from ..core.checks import number, whole_number
+from ..core.checks import number, one_of, whole_number
 from ..core.errors import InputError
 
 BEARING_FAULTS = ("outer_race", "inner_race", "rolling_element", "cage")
@@ -102,7 +102,7 @@ class Bearing:
         """From a name, from `"bpfo=…,bpfi=…,bsf=…,ftf=…"`, or from `from_geometry`'s arguments written likewise."""
         if "=" not in str(text):
             return cls.named(text)
-        pairs = re.findall(r"([a-z_]+)\s*=\s*(-?\d*[.,]?\d+)", str(text).lower())
+        pairs = re.findall(r"([a-z_]+)\s*=\s*(-?\d*[.,]?\d+(?:e[-+]?\d+)?)", str(text).lower())
         values = {key: float(value.replace(",", ".")) for key, value in pairs}
         if set(values) == {"bpfo", "bpfi", "bsf", "ftf"}:
             return cls(**values)
@@ -116,4 +116,5 @@ class Bearing:
 
     def order(self, fault: str) -> float:
         """Impacts per turn of the shaft for one of the four bearing faults."""
+        one_of("fault", fault, BEARING_FAULTS)
         return dict(zip(BEARING_FAULTS, (self.bpfo, self.bpfi, 2 * self.bsf, self.ftf), strict=True))[fault]

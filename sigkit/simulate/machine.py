@@ -1,5 +1,6 @@
 """A rotating machine as a structure that rings, driven by any number of sources."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import fft
 
 from ..core.checks import fits_in_memory, number, whole_number
+from ..core.errors import InputError
 from ..machines import Bearing
 
 _SINC_REACH = 4  # samples each side, to place an impact between two samples
@@ -99,7 +101,7 @@ class Machine:
 
     Args:
         rpm: Shaft speed, or speed at the start of a run-up.
-        bearing: The bearing that `BearingFault` and `BallPass` sources refer to.
+        bearing: The bearing that `BearingFault` sources refer to.
         sources: What shakes it, from `sigkit.simulate`.
         resonances: Pairs of frequency in Hz and quality factor.
         end_rpm: Speed at the end of the recording, reached linearly.
@@ -122,7 +124,12 @@ class Machine:
     step: float = 0.0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "sources", tuple(self.sources))
+        sources = tuple(self.sources) if isinstance(self.sources, Iterable) else (self.sources,)
+        object.__setattr__(self, "sources", sources)
+        if any(isinstance(source, type) or not hasattr(source, "render") for source in sources):
+            raise InputError(f"sources must be ones such as Mains() or BearingFault('cage'), not {sources!r:.80}")
+        if not isinstance(self.bearing, Bearing):
+            raise InputError(f"bearing must be a Bearing, such as Bearing.named('6205'), not {self.bearing!r:.60}")
         number("rpm", self.rpm, above=0)
         number("end_rpm", self.rpm if self.end_rpm is None else self.end_rpm, above=0)
         number("wander", self.wander, least=0, most=0.1)
@@ -137,6 +144,7 @@ class Machine:
         """The true shaft angle, in turns, at each sample of the recording with this seed."""
         count = round(number("seconds", seconds, above=0) * number("fs", fs, above=0))
         whole_number("seconds times fs", count, 16)
+        whole_number("seed", seed, 0)
         fits_in_memory("the simulation", 200 * count, "record fewer seconds")
         rpm = np.linspace(self.rpm, self.end_rpm or self.rpm, count)
         rpm *= 1 + self.wander * drift(np.random.default_rng([seed, 0]), count, 1.5 * fs)

@@ -4,17 +4,42 @@ A tone's amplitude is in units of the background noise's RMS. The `level` of imp
 RMS over the background's in the band where they are strongest, so 1 means as loud as the noise there.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..core.checks import one_of
+from ..core.checks import number, one_of, whole_number
+from ..core.errors import InputError
 from ..machines import BEARING_FAULTS
 from .machine import Run
 
+_BOUNDS: dict[str, dict[str, float]] = {
+    **{name: {"above": 0} for name in ("order", "band", "frequency", "carrier")},
+    "duty": {"least": 0, "most": 1},
+    "offset": {"above": -1},
+}
+
 
 @dataclass(frozen=True)
-class ShaftHarmonics:
+class _Checked:
+    """A source whose parameters are checked by their types and names, which mean the same in every source."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if field.type is int:
+                whole_number(name, value)
+            elif field.type is float:
+                number(name, value, **_BOUNDS.get(name, {"least": 0}))
+            elif field.type == tuple[float, ...]:
+                if np.ndim(value) != 1:
+                    raise InputError(f"{name} must be a list of numbers, such as (1.0, 0.5), not {value!r}")
+                for item in value:
+                    number(f"each of {name}", item)
+
+
+@dataclass(frozen=True)
+class ShaftHarmonics(_Checked):
     """Tones at 1, 2, 3, ... times `order` times the shaft speed. `fault` names what they stand for, if anything.
 
     Example:
@@ -31,7 +56,7 @@ class ShaftHarmonics:
 
 
 @dataclass(frozen=True)
-class Impacts:
+class Impacts(_Checked):
     """Impacts `order` times a turn, such as a rubbing seal or a loose key.
 
     Args:
@@ -84,7 +109,7 @@ class Impacts:
 
 
 @dataclass(frozen=True)
-class BearingFault:
+class BearingFault(_Checked):
     """A local defect on one part of the machine's bearing.
 
     An inner-race defect passes through the load zone once a turn and a damaged ball once a cage turn.
@@ -123,6 +148,9 @@ class BearingFault:
     echoes: float = 0.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.depth is not None:
+            number("depth", self.depth, least=0)
         one_of("fault", self.fault, BEARING_FAULTS)
 
     def render(self, run: Run) -> np.ndarray:
@@ -144,7 +172,7 @@ class BearingFault:
 
 
 @dataclass(frozen=True)
-class ModulatedNoise:
+class ModulatedNoise(_Checked):
     """Noise that swells smoothly `order` times a turn, as from vanes, or from balls passing through the load.
 
     Args:
@@ -169,7 +197,7 @@ class ModulatedNoise:
 
 
 @dataclass(frozen=True)
-class Waviness:
+class Waviness(_Checked):
     """A sound race's waviness: the same irregular wave under each element, so a dense comb of tones without impacts.
 
     Args:
@@ -197,7 +225,7 @@ class Waviness:
 
 
 @dataclass(frozen=True)
-class GearMesh:
+class GearMesh(_Checked):
     """A gear of `teeth` teeth on the shaft, meshing with one of `mate` teeth.
 
     Args:
@@ -237,20 +265,20 @@ class GearMesh:
 
 
 @dataclass(frozen=True)
-class Mains:
-    """Hum at harmonics of the supply's `hertz`, and noise that buzzes at twice it, at `buzz` times the background.
+class Mains(_Checked):
+    """Hum at harmonics of the supply's `frequency` in Hz, and noise at twice it, `buzz` times the background.
 
     Example:
-        >>> Mains(hertz=60).hertz
+        >>> Mains(frequency=60).frequency
         60
     """
 
-    hertz: float = 50.0
+    frequency: float = 50.0
     amplitudes: tuple[float, ...] = (0.5, 1.0, 0.3, 0.3, 0.2, 0.2)
     buzz: float = 0.0
 
     def render(self, run: Run) -> np.ndarray:
-        cycles = self.hertz * run.times
+        cycles = self.frequency * run.times
         x = run.tones(cycles, self.amplitudes)[:, None] * run.reach()
         if self.buzz:
             bursts = np.cos(2 * np.pi * cycles) ** 8 * run.rng.standard_normal(len(cycles))
@@ -259,7 +287,7 @@ class Mains:
 
 
 @dataclass(frozen=True)
-class Inverter:
+class Inverter(_Checked):
     """A variable-speed drive: a switching `carrier` in Hz with sidebands at even multiples of the supply.
 
     `order` is the supply's frequency over the shaft's: the motor's pole pairs, plus its slip.
@@ -280,7 +308,7 @@ class Inverter:
 
 
 @dataclass(frozen=True)
-class Knocks:
+class Knocks(_Checked):
     """Knocks at random times, `rate` a second on average, at `level` times the background around `band` Hz.
 
     Example:

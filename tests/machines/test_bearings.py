@@ -70,3 +70,13 @@ def test_units_of_other_quantities():
     assert convert(250, "mV", "g", sensitivity=100) == pytest.approx(2.5)
     with pytest.raises(InputError, match="sensitivity"):
         convert(1, "V", "g")
+
+
+def test_geometry_may_be_typed_with_exponents():
+    typed = Bearing.parse("balls=9,ball_diameter=8e-3,pitch_diameter=3.9E-2")
+    assert astuple(typed) == pytest.approx(astuple(Bearing.from_geometry(9, 8, 39)))
+
+
+def test_only_bearing_faults_have_an_order():
+    with pytest.raises(InputError, match="outer_race"):
+        Bearing.named("6205").order("unbalance")

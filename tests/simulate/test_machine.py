@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from sigkit import InputError
 from sigkit.machines import BEARING_FAULTS
-from sigkit.simulate import BearingFault, Machine, ShaftHarmonics, random_specimen
+from sigkit.simulate import BearingFault, GearMesh, Machine, Mains, ShaftHarmonics, random_specimen
 
 FS = 12_000
 
@@ -41,3 +42,21 @@ def test_one_seed_gives_one_specimen():
     first, again, other = (random_specimen(seed, ["cage"]).record() for seed in (5, 5, 6))
     np.testing.assert_array_equal(first, again)
     assert first.shape != other.shape or not np.allclose(first, other)
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Mains(0), "frequency"),
+        (lambda: GearMesh(2.5), "teeth"),
+        (lambda: ShaftHarmonics(2.0), "list of numbers"),
+        (lambda: BearingFault("cage", level=np.nan), "level"),
+        (lambda: BearingFault("cage", duty=2), "duty"),
+        (lambda: Machine(bearing="6205"), "Bearing.named"),
+        (lambda: Machine(sources=(Mains,)), "sources"),
+        (lambda: Machine().record(1, FS, seed=-1), "seed"),
+    ],
+)
+def test_impossible_parameters_are_refused(make, message):
+    with pytest.raises(InputError, match=message):
+        make()
