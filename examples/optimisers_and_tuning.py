@@ -15,7 +15,7 @@ def rastrigin(x):
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
 for search in (PSO(), MutatingPSO(), Genetic(), Annealing()):
-    found = search.minimize(rastrigin, [(-4, 6)] * 4, random_state=0)
+    found = search.minimize(rastrigin, [(-4, 6)] * 4, seed=0)
     print(f"{type(search).__name__:12} {found.value:.2g} at {found.x.round(2)}")
     left.semilogy(np.maximum(found.history, 1e-9), label=type(search).__name__)
 left.set(title="Rastrigin's function in four dimensions", xlabel="generation", ylabel="lowest value")

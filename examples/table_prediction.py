@@ -16,7 +16,7 @@ ConfusionMatrixDisplay.from_predictions(cultivar, found, ax=left, colorbar=False
 left.set_title("Cultivar from a wine's chemistry")
 
 x, progress = load_diabetes(return_X_y=True, scaled=False)
-found = cross_val_predict(Ensemble(BPRegressor(32), members=3, random_state=0), x, progress)
+found = cross_val_predict(Ensemble(BPRegressor(32), n_estimators=3, random_state=0), x, progress)
 print(f"Diabetes: R² {r2_score(progress, found):.3f}")
 right.plot(found, progress, ".", alpha=0.5)
 right.axline((150, 150), slope=1, color="black", linewidth=0.8)

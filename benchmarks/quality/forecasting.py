@@ -58,7 +58,7 @@ def main():
         show(name, [backtest(one, load, START_OF_2014, step=15 * DAY) for one in forecasters])
     for make in (price_index, settlement, growth):
         print(f"{make.__name__}, three steps ahead, 20 series")
-        for forecaster in (LagForecaster(3), GreyForecaster(3), GreyForecaster(3, window=5)):
+        for forecaster in (LagForecaster(3), GreyForecaster(3), GreyForecaster(3, lags=5)):
             show(repr(forecaster), [backtest(forecaster, make(np.random.default_rng(seed)), step=1) for seed in SEEDS])
 
 

@@ -93,7 +93,7 @@ def rosenbrock(points):
 
 def generations_to(function, reach):
     def trial(search, seed):
-        found = search.minimize(function, [(-reach, reach)] * 2, 500, target=1e-5, vectorized=True, random_state=seed)
+        found = search.minimize(function, [(-reach, reach)] * 2, 500, target=1e-5, vectorized=True, seed=seed)
         return len(found.history) if found.value <= 1e-5 else np.inf
 
     return trial

@@ -117,7 +117,7 @@ def convolutive() -> None:
     for model in ("laplace", "gauss"):
         for iterations in (20, 50):
             for name, score in {
-                "AuxIVA": lambda x, size, m=model, n=iterations: auxiva_sir(x, AuxIVA(size=size, model=m, n_iter=n)),
+                "AuxIVA": lambda x, size, m=model, n=iterations: auxiva_sir(x, AuxIVA(size=size, model=m, max_iter=n)),
                 "pyroomacoustics": lambda x, size, m=model, n=iterations: peer_auxiva_sir(x, size, n, m),
             }.items():
                 medians = [np.median([score(x, size) for x in rooms]) for size, rooms in trials.values()]
@@ -136,7 +136,7 @@ def changing() -> None:
         print(f"{turns:5}", np.median(scores, axis=0).round(1))
     if DATA.is_dir():
         for window in (4096, 8192):
-            scores = [matched_sir(OnlineICA(window=window).run(turning(s, 0.1)), s) for s in voices(40_000)]
+            scores = [matched_sir(OnlineICA(size=window).run(turning(s, 0.1)), s) for s in voices(40_000)]
             print(f"Speech, 0.1 turns, window {window}: median {np.median(scores):.1f}, worst {min(scores):.1f}")
 
 

@@ -12,13 +12,11 @@ from .estimators import WaveletNetRegressor as WaveletNetRegressor
 from .grnn import GRNN as GRNN
 from .layers import Dense as Dense
 from .layers import Elman as Elman
-from .layers import Layer as Layer
 from .layers import Morlet as Morlet
 from .layers import Radial as Radial
 from .losses import BinaryCrossEntropy as BinaryCrossEntropy
 from .losses import CensoredCrossEntropy as CensoredCrossEntropy
 from .losses import CrossEntropy as CrossEntropy
-from .losses import Loss as Loss
 from .losses import PartialLikelihood as PartialLikelihood
 from .losses import SquaredError as SquaredError
 from .network import Network as Network
@@ -43,4 +41,3 @@ from .trainers import Momentum as Momentum
 from .trainers import Trainer as Trainer
 from .trainers import VariableRate as VariableRate
 from .training import History as History
-from .training import train as train

@@ -47,6 +47,7 @@ class AutoAssociative(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Network
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Train on healthy rows `(n, features)`."""
+        self.__dict__.pop(self._fitted, None)
         return super().fit(X, np.zeros(len(checked_rows(self, X, fitting=True))), sample_weight)
 
     def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:

@@ -48,9 +48,10 @@ class Estimator(BaseEstimator):
 
     network_: Network
     scaling: Scaling | None
+    _fitted = "network_"  # the attribute that only a finished fit leaves
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "network_")
+        return hasattr(self, self._fitted)
 
     def _check_parameters(self) -> None:
         if not isinstance(self.scaling, Scaling | None):
@@ -66,7 +67,6 @@ class Estimator(BaseEstimator):
         A classifier takes labels `(n,)`, or indicators `(n, labels)` of 0 and 1. A regressor takes numbers
         `(n,)` or `(n, outputs)`, each in any unit.
         """
-        self.__dict__.pop("network_", None)  # so that a fit that fails leaves no old network under new labels
         self._fit(*self._task(X, y, sample_weight))
         return self
 
@@ -81,6 +81,7 @@ class Estimator(BaseEstimator):
         return self.scaling or Scaling.of(x, weights, soften=True), Scaling.none(targets.shape[1] - loss.notes)
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[np.ndarray, ...]:
+        self.__dict__.pop(self._fitted, None)  # so that a fit that fails leaves no old network under new labels
         self._check_parameters()
         with as_input_errors():
             x, targets = validate_data(self, X, y, dtype=FLOATS, multi_output=True, ensure_all_finite=False)

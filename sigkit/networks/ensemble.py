@@ -21,27 +21,27 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
 
     Args:
         estimator: A classifier or regressor that takes a `random_state`.
-        members: The number of copies.
+        n_estimators: The number of copies.
         n_jobs: Threads to train on; -1 for all cores. The result does not depend on it.
         random_state: Gives the members' seeds.
 
     Attributes:
-        members_: The fitted copies.
+        estimators_: The fitted copies.
 
     Example:
         >>> from sigkit.networks import BPRegressor
         >>> x = np.linspace(-3, 3, 50)[:, None]
-        >>> model = Ensemble(BPRegressor(8), members=3, random_state=0).fit(x, np.sin(x[:, 0]))
+        >>> model = Ensemble(BPRegressor(8), n_estimators=3, random_state=0).fit(x, np.sin(x[:, 0]))
         >>> inside, outside = model.disagreement([[0], [9]])
         >>> bool(inside < outside)
         True
     """
 
     def __init__(
-        self, estimator: Any, members: int = 5, *, n_jobs: int | None = None, random_state: Seed = None
+        self, estimator: Any, n_estimators: int = 5, *, n_jobs: int | None = None, random_state: Seed = None
     ) -> None:
         self.estimator = estimator
-        self.members = members
+        self.n_estimators = n_estimators
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -49,25 +49,26 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
         """Train every member on all the rows. `more` goes to their `fit`."""
         if not isinstance(self.estimator, Estimator) or not hasattr(self.estimator, "random_state"):
             raise InputError(f"an ensemble takes a sigkit network that has a random_state, not {self.estimator!r}")
-        seeds = generator(self.random_state).integers(2**31, size=whole_number("members", self.members, most=1000))
+        count = whole_number("n_estimators", self.n_estimators, most=1000)
+        seeds = generator(self.random_state).integers(2**31, size=count)
         copies = [clone(self.estimator).set_params(random_state=seed) for seed in seeds.tolist()]
         fits = (delayed(copy.fit)(X, y, sample_weight, **more) for copy in copies)
-        self.members_ = Parallel(self.n_jobs, prefer="threads")(fits)
+        self.estimators_ = Parallel(self.n_jobs, prefer="threads")(fits)
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
             self.__dict__.pop(name, None)
-            if hasattr(self.members_[0], name):
-                setattr(self, name, getattr(self.members_[0], name))
+            if hasattr(self.estimators_[0], name):
+                setattr(self, name, getattr(self.estimators_[0], name))
         return self
 
     def _each(self, X: ArrayLike, **more: Any) -> np.ndarray:
-        check_is_fitted(self, "members_")
+        check_is_fitted(self, "estimators_")
         method = "predict_proba" if is_classifier(self) else "predict"
-        return np.array([getattr(member, method)(X, **more) for member in self.members_])
+        return np.array([getattr(member, method)(X, **more) for member in self.estimators_])
 
     def predict(self, X: ArrayLike, **more: Any) -> np.ndarray:
         """The mean value, or the class with the highest mean probability."""
         mean = self._each(X, **more).mean(axis=0)
-        return self.members_[0]._decide(mean) if is_classifier(self) else mean
+        return self.estimators_[0]._decide(mean) if is_classifier(self) else mean
 
     @available_if(is_classifier)
     def predict_proba(self, X: ArrayLike, **more: Any) -> np.ndarray:
@@ -84,9 +85,9 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
 
     def compiled(self, method: str = "predict") -> RowFunction:
         """`method` without scikit-learn's checks. `Predict` uses it."""
-        check_is_fitted(self, "members_")
-        classifies, decide = is_classifier(self), self.members_[0]._decide
-        functions = [member.compiled("predict_proba" if classifies else method) for member in self.members_]
+        check_is_fitted(self, "estimators_")
+        classifies, decide = is_classifier(self), self.estimators_[0]._decide
+        functions = [member.compiled("predict_proba" if classifies else method) for member in self.estimators_]
 
         def mean(rows: np.ndarray) -> np.ndarray:
             return np.add.reduce([function(rows) for function in functions]) / len(functions)

@@ -14,6 +14,13 @@ from .scaling import Scaling
 
 _DISTANCES = 2**20  # held at once
 _ROWS_TO_CHOOSE = 500
+_FAINTEST = -500.0  # a power of two; far above the denormal numbers, which are slow
+
+
+def _beyond_nearest(squares: np.ndarray) -> np.ndarray:
+    """Count squared distances from each row's least, in place, so that far from all rows the weights do not vanish."""
+    squares -= squares.min(axis=1, keepdims=True)
+    return squares
 
 
 class GRNN(Regressor):
@@ -29,6 +36,8 @@ class GRNN(Regressor):
         >>> GRNN().fit([[0], [1], [2], [3]], [0, 10, 20, 30]).predict([[1.5]]).round(6)
         array([15.])
     """
+
+    _fitted = "spread_"
 
     def __init__(self, spread: float | None = None, *, scaling: Scaling | None = None) -> None:
         self.spread = spread
@@ -49,17 +58,19 @@ class GRNN(Regressor):
         squares = cdist(self.rows_[sample], self.rows_, "sqeuclidean")
         spreads = max(np.sqrt(squares.mean()), 1e-6) * np.geomspace(0.003, 3, 25)
         squares[np.arange(len(sample)), sample] = np.inf
+        squares = _beyond_nearest(squares)
         misses = (gain * (self._blend(squares, spread) - self.targets_[sample]) for spread in spreads)
         return float(spreads[np.argmin([np.sum(self.weights_[sample] @ miss**2) for miss in misses])])
 
     def _blend(self, squares: np.ndarray, spread: float) -> np.ndarray:
-        # Counted from the nearest row, so that far from all of them the weights do not vanish together.
-        shares = self.weights_ * np.exp2((squares.min(axis=1, keepdims=True) - squares) / spread**2)
+        shares = squares * (-1 / spread**2)
+        np.exp2(np.maximum(shares, _FAINTEST, out=shares), out=shares)
+        shares *= self.weights_
         return shares @ self.targets_ / shares.sum(axis=1, keepdims=True)
 
     def _apply(self, x: np.ndarray) -> np.ndarray:
         parts = np.array_split(self.inputs_.apply(x), 1 + len(x) * len(self.rows_) // _DISTANCES)
-        blends = [self._blend(cdist(part, self.rows_, "sqeuclidean"), self.spread_) for part in parts]
+        blends = [self._blend(_beyond_nearest(cdist(part, self.rows_, "sqeuclidean")), self.spread_) for part in parts]
         return np.concatenate(blends, dtype=x.dtype)
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
@@ -67,6 +78,3 @@ class GRNN(Regressor):
 
     def _unchecked(self) -> Callable[..., np.ndarray]:
         return self._apply
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "spread_")

@@ -21,32 +21,43 @@ _UPDATES = 20_000  # the least that `fit` makes by default
 
 
 @kernel
+def _nearest(row: np.ndarray, weights: np.ndarray) -> int:
+    winner, least = 0, np.inf
+    for unit in range(len(weights)):
+        distance = 0.0
+        for k in range(len(row)):
+            distance += (weights[unit, k] - row[k]) ** 2
+        if distance < least:
+            winner, least = unit, distance
+    return winner
+
+
+@kernel
 def _learn(rule: int, x: np.ndarray, targets: np.ndarray, rates: np.ndarray, weights: np.ndarray) -> None:
     units, inputs = weights.shape
     left = np.empty(inputs)
     for row in range(len(x)):
-        power, winner, nearest = 0.0, 0, np.inf
+        if rule == WINNER:
+            winner = _nearest(x[row], weights)
+            for k in range(inputs):
+                weights[winner, k] += rates[row] * (x[row, k] - weights[winner, k])
+            continue
+        power = 0.0
         for k in range(inputs):
             left[k] = x[row, k]
             power += x[row, k] * x[row, k]
         rate = rates[row] / max(power, inputs)  # so that no row, however far out, overshoots
         for unit in range(units):
-            y = distance = 0.0
+            y = 0.0
             for k in range(inputs):
                 y += weights[unit, k] * x[row, k]
-                distance += (weights[unit, k] - x[row, k]) ** 2
-            if distance < nearest:
-                winner, nearest = unit, distance
             if rule == OJA:
                 for k in range(inputs):
                     left[k] -= y * weights[unit, k]
                     weights[unit, k] += rate * y * left[k]
-            elif rule == DELTA:
+            else:
                 for k in range(inputs):
                     weights[unit, k] += rate * (targets[row, unit] - y) * x[row, k]
-        if rule == WINNER:
-            for k in range(inputs):
-                weights[winner, k] += rates[row] * (x[row, k] - weights[winner, k])
 
 
 def _pooled(old: Scaling, new: Scaling, share: float) -> Scaling:
@@ -61,12 +72,9 @@ class _Neurons(BaseEstimator):
 
     _rule: ClassVar[int]
 
-    def __init__(
-        self, units: int = 2, *, rate: float = 0.05, epochs: int | None = None, random_state: Seed = None
-    ) -> None:
-        self.units = units
+    def __init__(self, *, rate: float = 0.2, max_epochs: int | None = None, random_state: Seed = None) -> None:
         self.rate = rate
-        self.epochs = epochs
+        self.max_epochs = max_epochs
         self.random_state = random_state
 
     def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -98,7 +106,8 @@ class _Neurons(BaseEstimator):
         """Learn afresh from shuffled rows, with the rate falling to zero."""
         rng = generator(self.random_state)
         x, targets = self._prepare(X, y, rng)
-        epochs = max(5, _UPDATES // len(x)) if self.epochs is None else whole_number("epochs", self.epochs)
+        usual = max(5, _UPDATES // len(x))
+        epochs = usual if self.max_epochs is None else whole_number("max_epochs", self.max_epochs)
         for epoch in range(epochs):
             order, done = rng.permutation(len(x)), (epoch + np.arange(len(x)) / len(x)) / epochs
             _learn(self._rule, x[order], targets[order], self.rate * (1 - done) ** 2, self.weights_)
@@ -120,13 +129,13 @@ class Hebb(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neurons):
     Each further unit learns from what the earlier ones leave (Sanger's rule), and finds the next.
 
     Args:
-        units: The number of components.
+        n_components: The number of units.
         rate: The step, relative to a scaled row's power; at most 0.5.
-        epochs: Passes that `fit` makes; by default enough for 20,000 updates, and at least 5.
+        max_epochs: Passes that `fit` makes; by default enough for 20,000 updates, and at least 5.
         random_state: One seed gives one model.
 
     Attributes:
-        weights_: `(units, features)`, on the standardised columns.
+        weights_: `(n_components, features)`, on the standardised columns.
 
     Example:
         >>> load = np.linspace(-1, 1, 50)
@@ -136,8 +145,14 @@ class Hebb(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neurons):
 
     _rule = OJA
 
+    def __init__(
+        self, n_components: int = 2, *, rate: float = 0.05, max_epochs: int | None = None, random_state: Seed = None
+    ) -> None:
+        super().__init__(rate=rate, max_epochs=max_epochs, random_state=random_state)
+        self.n_components = n_components
+
     def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        units = whole_number(f"units, for {x.shape[1]} feature(s),", self.units, most=x.shape[1])
+        units = whole_number(f"n_components, for {x.shape[1]} feature(s),", self.n_components, most=x.shape[1])
         return np.linalg.qr(rng.normal(size=(x.shape[1], units)))[0].T.copy()
 
     @property
@@ -145,25 +160,32 @@ class Hebb(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neurons):
         return len(self.weights_)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The units' outputs, `(n, units)`."""
+        """The units' outputs, `(n, n_components)`."""
         return self._checked(X) @ self.weights_.T
 
 
 class Competitive(ClusterMixin, _Neurons):
     """Winner takes all: the unit nearest to a row moves towards it, `Δw = rate (x - w)`.
 
-    The arguments are `Hebb`'s. Units start on rows that lie far apart, so that none is left without any.
+    There are `n_clusters` units, and the other arguments are `Hebb`'s. Units start on rows that lie far apart,
+    so that none is left without any.
 
     Example:
         >>> model = Competitive(2, random_state=0).fit([[0], [1], [10], [11]])
-        >>> np.sort(model.centres_[:, 0]).round(1)
+        >>> np.sort(model.cluster_centers_[:, 0]).round(1)
         array([ 0.5, 10.5])
     """
 
     _rule = WINNER
 
+    def __init__(
+        self, n_clusters: int = 2, *, rate: float = 0.05, max_epochs: int | None = None, random_state: Seed = None
+    ) -> None:
+        super().__init__(rate=rate, max_epochs=max_epochs, random_state=random_state)
+        self.n_clusters = n_clusters
+
     def _start(self, x: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        units = whole_number(f"units, for {len(x)} sample(s),", self.units, most=len(x))
+        units = whole_number(f"n_clusters, for {len(x)} sample(s),", self.n_clusters, most=len(x))
         return kmeans_plusplus(x, units, random_state=rng.integers(2**31))[0]
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -172,8 +194,8 @@ class Competitive(ClusterMixin, _Neurons):
         return self
 
     @property
-    def centres_(self) -> np.ndarray:
-        """The units' places `(units, features)`, in the columns' own units."""
+    def cluster_centers_(self) -> np.ndarray:
+        """The units' places `(n_clusters, features)`, in the columns' own units."""
         return self.inputs_.centre + self.inputs_.spread * self.weights_
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -184,7 +206,7 @@ class Competitive(ClusterMixin, _Neurons):
 class Delta(RegressorMixin, _Neurons):
     """The delta rule, `Δw = rate (target - y) x`, for a linear unit with a bias for each target.
 
-    The arguments are `Hebb`'s, without `units`.
+    The arguments are `Hebb`'s, without `n_components`.
 
     Example:
         >>> Delta(random_state=0).fit([[0], [1], [2]], [1, 3, 5]).predict([[10]]).round(3)
@@ -192,11 +214,6 @@ class Delta(RegressorMixin, _Neurons):
     """
 
     _rule = DELTA
-
-    def __init__(self, *, rate: float = 0.2, epochs: int | None = None, random_state: Seed = None) -> None:
-        self.rate = rate
-        self.epochs = epochs
-        self.random_state = random_state
 
     def _seen(self, x: np.ndarray) -> np.ndarray:
         return np.column_stack([super()._seen(x), np.ones(len(x))])

@@ -56,10 +56,10 @@ def balance(
 
 def held_out(strata: np.ndarray, fraction: float, rng: np.random.Generator) -> np.ndarray:
     """A mask of about `fraction` of each set of equal rows in `strata`. Every set keeps a row for training."""
-    _, codes = np.unique(strata, axis=0, return_inverse=True)
+    _, codes, sizes = np.unique(strata, axis=0, return_inverse=True, return_counts=True)
     held = np.zeros(len(strata), bool)
-    for code in range(codes.max() + 1):
-        members = rng.permutation(np.flatnonzero(codes == code))
+    for stratum in np.split(np.argsort(codes, axis=None, kind="stable"), np.cumsum(sizes)[:-1]):
+        members = rng.permutation(stratum)
         held[members[: min(max(1, round(fraction * len(members))), len(members) - 1)]] = True
     if not held.any():
         raise InputError("there are too few rows to hold any out; set early_stopping=False")

@@ -45,7 +45,7 @@ class Search(Trainer):
             problem.penalise(penalty)  # a search compares old values with new ones, so they must mean the same
             return problem.value(point)
 
-        for found in self.optimizer.generations(objective, bounds, count, start=parameters, random_state=rng):
+        for found in self.optimizer.generations(objective, bounds, count, start=parameters, seed=rng):
             parameters[:] = found.x
             yield found.value
 

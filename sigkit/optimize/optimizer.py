@@ -16,12 +16,12 @@ Cost = Callable[[np.ndarray], np.ndarray]
 Seed = int | np.random.Generator | np.random.RandomState | None
 
 
-def generator(seed: Seed) -> np.random.Generator:
-    """The random generator that a `random_state` argument stands for."""
+def generator(seed: Seed, name: str = "random_state") -> np.random.Generator:
+    """The random generator that the argument called `name` stands for."""
     if isinstance(seed, np.random.RandomState):
         seed = seed.randint(2**31)
     elif not isinstance(seed, np.random.Generator | None):
-        whole_number("random_state", seed, least=0)
+        whole_number(name, seed, least=0)
     return np.random.default_rng(seed)
 
 
@@ -70,11 +70,11 @@ class Optimizer(ABC):
         *,
         start: ArrayLike | None = None,
         vectorized: bool = False,
-        random_state: Seed = None,
+        seed: Seed = None,
     ) -> Iterator[Minimum]:
         """`minimize` as an iterator over the best so far, after each generation."""
         low, high = _box(bounds)
-        count, rng = whole_number("generations", generations), generator(random_state)
+        count, rng = whole_number("generations", generations), generator(seed, "seed")
         fits_in_memory("the search", 64 * self.size * len(low) + 8 * count, "lower size or generations")
         points = rng.random((self.size, len(low)))
         if start is not None:
@@ -112,7 +112,7 @@ class Optimizer(ABC):
         start: ArrayLike | None = None,
         target: float = -math.inf,
         vectorized: bool = False,
-        random_state: Seed = None,
+        seed: Seed = None,
     ) -> Minimum:
         """The lowest point that the search finds.
 
@@ -123,11 +123,9 @@ class Optimizer(ABC):
             start: A point, or rows of points, to include in the first generation.
             target: Stop once a value is this low.
             vectorized: Whether `function` takes `(points, dimensions)` and returns `(points,)`.
-            random_state: One seed gives one result.
+            seed: One seed gives one result.
         """
-        for found in self.generations(
-            function, bounds, generations, start=start, vectorized=vectorized, random_state=random_state
-        ):
+        for found in self.generations(function, bounds, generations, start=start, vectorized=vectorized, seed=seed):
             if found.value <= target:
                 break
         return found

@@ -23,7 +23,7 @@ class PSO(Optimizer):
         speed: The longest step along a dimension, as a share of its bounds.
 
     Example:
-        >>> PSO().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, random_state=0).x.round(3)
+        >>> PSO().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, seed=0).x.round(3)
         array([3., 3.])
     """
 
@@ -70,7 +70,7 @@ class MutatingPSO(PSO):
     at random multiplied by `exp(streak)`, left alone, or divided by it, for one step.
 
     Example:
-        >>> MutatingPSO().minimize(lambda x: abs(x[0] + 2), [(-10, 10)], random_state=0).x.round(3)
+        >>> MutatingPSO().minimize(lambda x: abs(x[0] + 2), [(-10, 10)], seed=0).x.round(3)
         array([-2.])
     """
 
@@ -95,7 +95,7 @@ class Genetic(Optimizer):
         spread: A mutation's standard deviation as a share of the bounds. It falls to zero over the generations.
 
     Example:
-        >>> Genetic().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, random_state=0).x.round(3)
+        >>> Genetic().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, seed=0).x.round(3)
         array([3., 3.])
     """
 
@@ -139,7 +139,7 @@ class Annealing(Optimizer):
         cooling: The last temperature as a share of the first.
 
     Example:
-        >>> Annealing().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, random_state=0).x.round(1)
+        >>> Annealing().minimize(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, seed=0).x.round(1)
         array([3., 3.])
     """
 

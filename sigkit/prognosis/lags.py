@@ -10,8 +10,7 @@ from sklearn.linear_model import RidgeCV
 
 from ..core.checks import fits_in_memory, whole_number
 from ..core.errors import InputError
-from ..networks import BPRegressor
-from ..networks.network import Network, Scaling
+from ..networks import BPRegressor, Network, Scaling
 from ..optimize.optimizer import Seed, generator
 from .clock import Clock
 from .forecaster import Forecaster

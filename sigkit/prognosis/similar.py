@@ -1,6 +1,6 @@
 """Day-ahead forecasting from the most similar recent days."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,13 +11,21 @@ from ..core.checks import whole_number
 from ..core.errors import InputError
 from ..networks import WaveletNetRegressor
 from ..optimize.optimizer import Seed, generator
-from .clock import DAY
+from .clock import DAY, Clock
 from .forecaster import Forecaster
 from .inputs import daily_shape, network_like, trailing_mean
 from .series import Series
 
 _MOST_DAYS = 730  # on which the weights are learnt
 _DAY_TYPES = np.array([0, 0, 0, 0, 0, 1, 1.5])  # a Saturday is more like a Sunday than like a workday
+
+
+class _Drivers(NamedTuple):
+    """At each step: whether it is a holiday, the other drivers, and each one's mean over the last six hours."""
+
+    holidays: np.ndarray
+    weather: np.ndarray
+    recent: list[np.ndarray]
 
 
 class SimilarDayForecaster(Forecaster):
@@ -66,7 +74,7 @@ class SimilarDayForecaster(Forecaster):
     def similar_days(self, series: Series) -> tuple[np.ndarray, np.ndarray]:
         """When the days that most resemble the next one began, best first, and their shares of the membership."""
         self._require_fit(series)
-        starts, shares = self._chosen(series, len(series))
+        starts, shares = self._chosen(series, self._drivers(series, len(series)), len(series))
         return series.clock.times(starts), shares
 
     def _horizon(self, series: Series) -> int:
@@ -82,8 +90,8 @@ class SimilarDayForecaster(Forecaster):
     def _learn(self, series: Series) -> None:
         day = self.horizon_
         starts = np.arange(len(series) - day, -1, -day)[:_MOST_DAYS]  # the latest first
-        traits, profiles = self._traits(series, starts), series.values[self._steps(starts)]
-        whole = np.isfinite(profiles).mean(axis=1) > 0.8
+        traits = self._traits(series.clock, self._drivers(series, starts[0]), starts)
+        whole = np.isfinite(series.values[self._steps(starts)]).mean(axis=1) > 0.8
         profiles = series.held[self._steps(starts)]
         earlier = np.arange(len(starts))[:, None] + np.arange(1, self.history + 1)
         allowed, earlier = earlier < len(starts), earlier.clip(max=len(starts) - 1)
@@ -106,10 +114,10 @@ class SimilarDayForecaster(Forecaster):
         self._require_history(origins, self.horizon_)
         network = clone(network_like(self.network, WaveletNetRegressor(24, max_epochs=100)))
         network.set_params(random_state=self.seed_)
-        forecasts = []
+        drivers, forecasts = self._drivers(series, origins.max()), []
         for origin in origins:
-            starts, shares = self._chosen(series, origin)
-            x, y = self._inputs(series, np.append(origin, starts)), series.values[self._steps(starts)].ravel()
+            starts, shares = self._chosen(series, drivers, origin)
+            x, y = self._inputs(series, drivers, np.append(origin, starts)), series.values[self._steps(starts)].ravel()
             # The less similar days stay in play: they show how the load answers to the weather.
             weights, known = (0.05 + np.sqrt(shares)).repeat(self.horizon_), ~np.isnan(y)
             today, past = x[: self.horizon_], x[self.horizon_ :]
@@ -121,33 +129,39 @@ class SimilarDayForecaster(Forecaster):
     def _weather(self) -> list[str]:
         return [name for name in self.drivers_ if name != self.holiday]
 
-    def _traits(self, series: Series, starts: np.ndarray) -> np.ndarray:
+    def _drivers(self, series: Series, last: int) -> _Drivers:
+        """Up to the end of the day that starts at step `last`."""
+        stop = last + self.horizon_
+        weather = series.ahead(self._weather, stop)
+        holidays = series.ahead([self.holiday] if self.holiday in self.drivers_ else [], stop)
+        recent = [trailing_mean(driver, self.horizon_ // 4) for driver in weather.T]
+        return _Drivers(holidays.sum(axis=1) > 0.5, weather, recent)
+
+    def _traits(self, clock: Clock, drivers: _Drivers, starts: np.ndarray) -> np.ndarray:
         """For the days from `starts`: the date, the type of day, and each driver's mean and maximum."""
         steps = self._steps(starts)
-        kinds = _DAY_TYPES[series.clock.weekdays(steps)]
-        if self.holiday in self.drivers_:
-            kinds[series.ahead([self.holiday], steps.max() + 1)[steps, 0] > 0.5] = _DAY_TYPES[-1]
-        weather = series.ahead(self._weather, steps.max() + 1)[steps]
+        kinds = np.where(drivers.holidays[steps], _DAY_TYPES[-1], _DAY_TYPES[clock.weekdays(steps)])
+        weather = drivers.weather[steps]
         summaries = np.stack([weather.mean(axis=1), weather.max(axis=1)], axis=2).reshape(len(starts), -1)
         return np.column_stack([starts / self.horizon_, kinds.mean(axis=1), summaries])
 
-    def _chosen(self, series: Series, origin: int) -> tuple[np.ndarray, np.ndarray]:
-        starts = np.arange(origin - self.horizon_, -1, -self.horizon_)[: self.history]
+    def _chosen(self, series: Series, drivers: _Drivers, origin: int) -> tuple[np.ndarray, np.ndarray]:
+        starts = origin - self.horizon_ * np.arange(1, min(self.history, origin // self.horizon_) + 1)
         starts = starts[np.isfinite(series.values[self._steps(starts)]).mean(axis=1) > 0.5]
         if not len(starts):
             raise InputError(f"none of the last {self.history} days is half complete; give recent values")
-        traits = self._traits(series, np.append(origin, starts))
+        traits = self._traits(series.clock, drivers, np.append(origin, starts))
         distances = (traits[1:] - traits[0]) ** 2 @ (self.gains_ * list(self.weights_.values()))
         nearest = np.argsort(distances, kind="stable")[: self.days]
         return starts[nearest], softmax(-distances[nearest])
 
-    def _inputs(self, series: Series, starts: np.ndarray) -> np.ndarray:
+    def _inputs(self, series: Series, drivers: _Drivers, starts: np.ndarray) -> np.ndarray:
         steps = self._steps(starts).ravel()
         columns = [*daily_shape(series.clock.phases(steps, self.horizon_))]
         columns.append(series.held[np.maximum(starts - 1, 0)].repeat(self.horizon_))
-        columns.append(self._traits(series, starts)[:, 1].repeat(self.horizon_))
-        for driver in series.ahead(self._weather, steps.max() + 1).T:
-            columns += [driver[steps], trailing_mean(driver, self.horizon_ // 4)[steps]]
+        columns.append(self._traits(series.clock, drivers, starts)[:, 1].repeat(self.horizon_))
+        for driver, recent in zip(drivers.weather.T, drivers.recent, strict=True):
+            columns += [driver[steps], recent[steps]]
         return np.column_stack(columns)
 
 

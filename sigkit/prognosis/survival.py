@@ -11,10 +11,11 @@ from sklearn.utils import Tags, check_array
 from ..core.checks import number
 from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
-from ..networks import LBFGS, CensoredCrossEntropy, Loss, PartialLikelihood, Problem, Trainer
+from ..networks import LBFGS, CensoredCrossEntropy, PartialLikelihood, Problem, Trainer
 from ..networks.base import Task, as_input_errors
 from ..networks.defaults import freedom
 from ..networks.estimators import NetworkEstimator
+from ..networks.losses import Loss
 from ..networks.rows import held_out
 
 _PENALTY = 1.7

@@ -36,7 +36,7 @@ class AuxIVA(Separator):
             if the signal is not 32 times as long.
         hop: Samples from one frame to the next; a quarter of `size` by default.
         model: How a source's loudness is distributed: `"laplace"`, or `"gauss"` for a free variance in each frame.
-        n_iter: Iterations.
+        max_iter: Iterations; all of them are run.
 
     Attributes:
         stft_: The transform.
@@ -59,18 +59,18 @@ class AuxIVA(Separator):
         size: int | None = None,
         hop: int | None = None,
         model: str = "laplace",
-        n_iter: int = 50,
+        max_iter: int = 50,
     ) -> None:
         self.n_components = n_components
         self.size = size
         self.hop = hop
         self.model = model
-        self.n_iter = n_iter
+        self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn to unmix `X`, of shape `(n, channels)`."""
         one_of("model", self.model, _EXPONENTS)
-        iterations = whole_number("n_iter", self.n_iter)
+        iterations = whole_number("max_iter", self.max_iter)
         centred, _, _, count = self._training(X)
         length, channels = centred.shape
         usual = min(_LONGEST_FRAME, 2 ** max(4, (length // _ENOUGH_FRAMES).bit_length() - 1))
@@ -96,7 +96,7 @@ class AuxIVA(Separator):
 
         powers = np.square(np.abs(mixing)).sum(axis=0)
         order = np.argsort(-powers.sum(axis=0), kind="stable")
-        self.stft_, self.sensors_ = stft, powers.argmax(axis=0)[order]
+        self.stft_, self.sensors_, self.n_iter_ = stft, powers.argmax(axis=0)[order], iterations
         heard = mixing[:, self.sensors_, order]
         heard[heard == 0] = np.finfo(float).eps * spread.max()
         self.components_ = heard[:, :, None] * unmixing[:, order]

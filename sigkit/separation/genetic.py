@@ -32,6 +32,6 @@ def evolved_rotation(z: np.ndarray, random: np.random.RandomState) -> np.ndarray
         [(-np.pi / 2, np.pi / 2)] * len(pairs),
         _LEAST_GENERATIONS + _GENERATIONS_AN_ANGLE * len(pairs),
         vectorized=True,
-        random_state=random,
+        seed=random,
     )
     return rotations(best.x[None])[0]

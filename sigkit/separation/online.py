@@ -26,35 +26,35 @@ _COUPLED, _DOUBT, _LEAST_TRUST = 0.15, 8, 0.03
 class OnlineICA(Block):
     """Separate a stream `(n, channels)` whose mixture changes, into `(n, sources)`.
 
-    Each `hop` samples are unmixed by `ICA`'s fit to the window centred on them, started from the fit before,
-    so the output does not trail a moving mixture, and its latency is about half a window. Sources first take
+    Each `hop` samples are unmixed by `ICA`'s fit to the `size` samples centred on them, started from the fit before,
+    so the output does not trail a moving mixture, and its latency is about half of `size`. Sources first take
     `ICA`'s order and signs. They then keep their columns and signs, by their paths to the sensors, which are
     remembered through pauses. A source keeps its loudness too: it is the root sum of squares of what the
     sensors read of it. Columns that constant or dependent channels leave empty are zero, with a warning.
 
     Args:
         sources: Most sources to find; one a channel by default.
-        window: Samples in each fit. A longer one separates better and follows more slowly.
-        hop: Samples from one fit to the next; a quarter of `window` by default.
+        size: Samples in each fit. More separate better and follow more slowly.
+        hop: Samples from one fit to the next; a quarter of `size` by default.
 
     Example:
         >>> tone, impacts = np.sin(0.3 * np.arange(8000)), np.random.default_rng(0).laplace(size=8000)
         >>> drift = np.linspace(0, 1, 8000)
-        >>> found = OnlineICA(window=2048).run(np.c_[tone + drift * impacts, 0.5 * tone - impacts])
+        >>> found = OnlineICA(size=2048).run(np.c_[tone + drift * impacts, 0.5 * tone - impacts])
         >>> float(np.corrcoef(found[:, 1], tone)[0, 1].round(1))
         1.0
     """
 
     sources: int | None = None
-    window: int = 4096
+    size: int = 4096
     hop: int | None = None
 
     def __post_init__(self) -> None:
-        window = whole_number("window", self.window, 64, MAX_FRAME)
+        size = whole_number("size", self.size, 64, MAX_FRAME)
         self._set(
             sources=None if self.sources is None else whole_number("sources", self.sources),
-            window=window,
-            hop=window // 4 if self.hop is None else whole_number("hop", self.hop, 1, window),
+            size=size,
+            hop=size // 4 if self.hop is None else whole_number("hop", self.hop, 1, size),
         )
 
     def open(self, spec: Spec) -> Stage:
@@ -64,9 +64,9 @@ class OnlineICA(Block):
                 f"OnlineICA needs at least {self.min_channels} channels, not {spec.width}; "
                 "split one channel with SingleChannelICA"
             )
-        if self.window <= 2 * spec.width:
-            raise ShapeError(f"a window of {self.window} is too short for {spec.width} channels; lengthen it")
-        return _Tracking(spec, self.sources or spec.width, self.window, self.hop or self.window)
+        if self.size <= 2 * spec.width:
+            raise ShapeError(f"a size of {self.size} is too short for {spec.width} channels; raise it")
+        return _Tracking(spec, self.sources or spec.width, self.size, self.hop or self.size)
 
     @property
     def min_channels(self) -> int:
@@ -81,13 +81,13 @@ class _Tracking(Overlapping):
     state = (*Overlapping.state, "paths", "warned")
     may_refuse = True
 
-    def __init__(self, signal: Spec, sources: int, window: int, hop: int) -> None:
+    def __init__(self, signal: Spec, sources: int, size: int, hop: int) -> None:
         rows = signal.but(shape=(sources,), columns=tuple(f"source_{k + 1}" for k in range(sources)))
-        super().__init__(signal, rows, hop, (window - hop) // 2, self._separate)
+        super().__init__(signal, rows, hop, (size - hop) // 2, self._separate)
         # Each source's last known amplitudes at the sensors; zero for a place that none has taken yet.
         self.paths = np.zeros((signal.width, sources))
         self.warned = False
-        self.pace = min(1.0, 4 * hop / window)  # windows that overlap more bring less news
+        self.pace = min(1.0, 4 * hop / size)  # segments that overlap more bring less news
         self.random = np.random.RandomState(0)  # Newton's method draws nothing
 
     def _separate(self, segment: np.ndarray, kept: slice) -> np.ndarray:
@@ -125,7 +125,7 @@ class _Tracking(Overlapping):
         self.paths[:, places] = _directions(direction) * (old + rate * (new - old))
 
     def _start(self, whiten: np.ndarray) -> np.ndarray:
-        """The rotation nearest to undoing the known paths that are loudest in this window."""
+        """The rotation nearest to undoing the known paths that are loudest in this segment."""
         paths = whiten @ self.paths
         loudest = np.argsort(-np.square(paths).sum(axis=0), kind="stable")[: len(whiten)]
         left, _, right = np.linalg.svd(paths[:, loudest])

@@ -21,10 +21,10 @@ from sigkit.networks import (
     Scaling,
     SquaredError,
     VariableRate,
-    train,
 )
 from sigkit.networks.elementary import cos_sin, exp
 from sigkit.networks.problem import MOMENTUM
+from sigkit.networks.training import train
 
 HIDDEN = [
     (),

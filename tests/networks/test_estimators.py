@@ -1,17 +1,20 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import polars
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_iris, make_friedman1
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sigkit
 from benchmarks.quality.tables import steel_plates
 from sigkit import InputError, Predict
+from sigkit.core import Spec
 from sigkit.networks import (
     GRNN,
     Adam,
@@ -44,7 +47,7 @@ ESTIMATORS = [
     *(kind(hidden=16, max_epochs=60) for kind in TRAINED),
     *(kind(20) for kind in (RBFClassifier, RBFRegressor)),
     *(Ensemble(kind(16, max_epochs=60), 2) for kind in (BPClassifier, BPRegressor)),
-    *(GRNN(), Hebb(1, epochs=20), Delta(epochs=20), Competitive(3, epochs=20)),
+    *(GRNN(), Hebb(1, max_epochs=20), Delta(max_epochs=20), Competitive(3, max_epochs=20)),
 ]
 ROWS_ARE_INDEPENDENT = [
     "check_methods_sample_order_invariance",
@@ -104,9 +107,16 @@ def test_wild_scales_and_constant_features_train_as_well_as_scaled_ones(kind):
     assert model.score(wild[300:], 1e-9 * y[300:]) > plain - 0.02 > 0.9
 
 
+@pytest.mark.parametrize("kind", [*CLASSIFIERS, *REGRESSORS])
+def test_default_settings_take_wild_scales_and_constant_features(kind):
+    wild = np.c_[IRIS * [1e-9, 1e9, 1, 1e9], np.full(150, 3.0)]
+    plain, found = (kind(random_state=0).fit(x[::2], SPECIES[::2]).score(x[1::2], SPECIES[1::2]) for x in (IRIS, wild))
+    assert found > plain - 0.03 > 0.85
+
+
 def test_one_seed_gives_one_model_in_any_order_of_rows():
     first, again, other = (
-        BPClassifier(8, random_state=seed).fit(IRIS[::step], SPECIES[::step]).network_.parameters
+        BPClassifier(random_state=seed).fit(IRIS[::step], SPECIES[::step]).network_.parameters
         for seed, step in [(0, 1), (0, -1), (1, 1)]
     )
     np.testing.assert_array_equal(first, again)
@@ -134,6 +144,17 @@ def test_a_saved_network_predicts_the_same_in_a_new_process_without_scikit_learn
     assert printed.strip() == str(expected)
 
 
+def test_a_new_process_loads_and_trains_the_same_default_estimator(tmp_path):
+    model = BPClassifier(random_state=0).fit(IRIS[::5], SPECIES[::5])
+    sigkit.save([model, IRIS[::5], SPECIES[::5]], tmp_path / "model")
+    script = (
+        "import sys, sigkit; model, x, y = sigkit.load(sys.argv[1]);"
+        "print(model.predict_proba(x).tolist()); print(model.fit(x, y).predict_proba(x).tolist())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True)
+    assert printed.splitlines() == 2 * [str(model.predict_proba(IRIS[::5]).tolist())]
+
+
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 @pytest.mark.parametrize("early_stopping", [False, True])
 def test_string_labels_unbalanced_classes_and_a_class_of_one_work(rng, kind, early_stopping):
@@ -149,10 +170,43 @@ def test_a_table_of_targets_other_than_zero_and_one_is_refused():
         BPClassifier().fit(IRIS, 1 + (IRIS > 3))
 
 
-def test_columns_in_another_order_are_refused():
+def test_columns_in_another_order_are_refused_or_matched_by_name():
     table = polars.DataFrame(IRIS, schema=list("abcd"))
+    model, swapped = BPClassifier(random_state=0).fit(table, SPECIES), table.select(list("badc"))
     with pytest.raises(InputError, match="same order"):
-        BPClassifier(4, max_epochs=1).fit(table, SPECIES).predict(table.select(list("badc")))
+        model.predict(swapped)
+    stream = Predict(model).stream(spec=Spec(shape=(4,), columns=tuple(swapped.columns)))
+    np.testing.assert_array_equal(stream.process(swapped.to_numpy()), model.predict(table))
+
+
+@pytest.mark.parametrize("model", [BPRegressor(2), ElmanClassifier(2), AutoAssociative((2,)), GRNN()], ids=repr)
+def test_a_fit_that_fails_leaves_no_old_model(model):
+    model.fit(IRIS[::10], SPECIES[::10])
+    with pytest.raises(InputError, match="NaN"):
+        model.fit(np.full((3, 4), np.nan), [7, 8, 9])
+    with pytest.raises(NotFittedError):
+        model.predict(IRIS)
+
+
+@pytest.mark.parametrize("shape", [(40, 500), (120_000, 2)], ids=["parameters", "rows"])
+def test_levenberg_marquardt_refuses_before_it_allocates(rng, shape):
+    x, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    model = BPRegressor(None if shape[1] > 2 else 740, trainer=LevenbergMarquardt())
+    BPRegressor(2, max_epochs=1).fit(x[:9], y[:9])  # loads the kernels
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="too many for Levenberg"):
+            model.fit(x, y)
+        assert tracemalloc.get_traced_memory()[1] < 40e6  # one matrix would be 510 MB, or 70 MB
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", TRAINED)
+def test_no_default_trainer_is_levenberg_marquardt(rng, kind):
+    for shape in (12, 1), (12, 250):
+        model = kind(max_epochs=1).fit(rng.normal(size=shape), np.arange(12) % 2)
+        assert not model.trainer_.needs_few_parameters
 
 
 def test_levenberg_marquardt_refuses_a_large_problem_that_the_default_trainer_takes(rng):
@@ -243,9 +297,9 @@ def test_severities_stay_in_range_and_inputs_are_deviations_from_health(rng):
     assert np.ptp(model.predict(1e3 * rng.normal(size=(50, 2)))) <= 1
 
 
-def test_an_ensemble_is_the_mean_of_different_members_on_any_number_of_threads():
+def test_an_ensemble_is_the_mean_of_different_estimators_on_any_number_of_threads():
     one, two = (Ensemble(BPClassifier(4, max_epochs=9), 3, n_jobs=n, random_state=0).fit(IRIS, SPECIES) for n in (1, 2))
-    mean = np.mean([member.predict_proba(IRIS) for member in one.members_], axis=0)
+    mean = np.mean([member.predict_proba(IRIS) for member in one.estimators_], axis=0)
     np.testing.assert_allclose(two.predict_proba(IRIS), mean)
     np.testing.assert_array_equal(Predict(two).run(IRIS), mean.argmax(axis=1))
     assert one.disagreement(IRIS).min() > 0

@@ -15,7 +15,7 @@ def rastrigin(x):
 def test_finds_the_lowest_of_many_minima_whatever_the_units(search):
     units, centre = np.array([1e-6, 1e6]), np.array([1.3, -2.1])
     bounds = np.outer(units, [-5, 5])
-    found = search.minimize(lambda x: 1e-9 * rastrigin(x / units - centre), bounds, vectorized=True, random_state=0)
+    found = search.minimize(lambda x: 1e-9 * rastrigin(x / units - centre), bounds, vectorized=True, seed=0)
     np.testing.assert_allclose(found.x / units, centre, atol=0.01)
     assert found.evaluations == 50 * len(found.history) == 10_000
     assert (np.diff(found.history) <= 0).all()
@@ -27,7 +27,7 @@ def test_stays_within_bounds_avoids_nan_and_repeats_with_a_seed(search):
         assert 0 <= x[0] <= 1 and x[1] == 2
         return np.nan if x[0] < 0.7 else -x[0]
 
-    first, again = (search.minimize(function, [(0, 1), (2, 2)], 30, random_state=1) for _ in range(2))
+    first, again = (search.minimize(function, [(0, 1), (2, 2)], 30, seed=1) for _ in range(2))
     assert first.value == again.value == pytest.approx(-1, abs=0.01)
 
 

@@ -75,7 +75,7 @@ def test_saved_streamed_and_averaged_models_agree(rng, kind, tmp_path):
     sigkit.save(ensemble, tmp_path / "model")
     loaded = sigkit.load(tmp_path / "model")
     np.testing.assert_allclose(Predict(loaded).run(x), ensemble.predict(x))
-    np.testing.assert_array_equal(loaded.members_[0].predict_life(x), ensemble.members_[0].predict_life(x))
+    np.testing.assert_array_equal(loaded.estimators_[0].predict_life(x), ensemble.estimators_[0].predict_life(x))
     assert loaded.score(x, y) > 0.9
 
 

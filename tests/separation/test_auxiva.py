@@ -14,7 +14,7 @@ X = IMAGES.sum(axis=2)
 
 @pytest.fixture(scope="module")
 def model():
-    return AuxIVA(size=256).fit(X)
+    return AuxIVA().fit(X)
 
 
 def test_echoes_are_undone_where_ica_fails():
@@ -24,7 +24,7 @@ def test_echoes_are_undone_where_ica_fails():
 @pytest.mark.parametrize("kind", ["laplace", "gauss"])
 def test_separates_as_well_as_pyroomacoustics(kind):
     pytest.importorskip("pyroomacoustics")
-    assert auxiva_sir(IMAGES, AuxIVA(size=256, model=kind, n_iter=30)) > peer_auxiva_sir(IMAGES, 256, 30, kind) - 1
+    assert auxiva_sir(IMAGES, AuxIVA(size=256, model=kind, max_iter=30)) > peer_auxiva_sir(IMAGES, 256, 30, kind) - 1
 
 
 def test_sources_come_strongest_first_as_their_strongest_sensors_read_them(model):

@@ -65,7 +65,9 @@ def test_a_redundant_channel_lowers_the_number_of_sources(extra, dtype):
     np.testing.assert_allclose(found.inverse_transform(found.transform(x)), x, atol=2)
 
 
-def test_order_sign_and_scale_follow_the_rule(ica):
+@pytest.mark.parametrize("model", [ICA(random_state=0), SOBI()], ids=repr)
+def test_order_sign_and_scale_follow_the_rule(model):
+    ica = model.fit(X)
     sources = ica.transform(X)
     np.testing.assert_allclose(sources.mean(axis=0), 0, atol=1e-9)
     np.testing.assert_allclose(sources.std(axis=0), 1)

@@ -6,7 +6,7 @@ from sigkit.core import InputError
 from sigkit.separation import ICA, OnlineICA
 
 SOURCES = three_kinds(40_000)
-BLOCK = OnlineICA(window=2048)
+BLOCK = OnlineICA(size=2048)
 
 
 def gains(found, sources):
@@ -19,6 +19,15 @@ def test_a_turning_mixture_is_followed_without_swaps_or_changes_of_sign():
     assert (
         np.abs(np.corrcoef(found.T, SOURCES.T)[:3, 3:]).max(axis=0).min() > 0.9
     )  # their loudness changes as they turn
+
+
+def test_sources_keep_their_places_in_a_live_stream_with_default_settings():
+    stream = OnlineICA().stream()
+    found = np.concatenate([*map(stream.process, np.array_split(turning(SOURCES, 0.25), 77)), stream.flush()])
+    parts = np.array([gains(*pair) for pair in zip(np.split(found, 10), np.split(SOURCES, 10), strict=True)])
+    places = np.abs(parts).argmax(axis=2)
+    assert (places == places[0]).all() and sorted(places[0]) == [0, 1, 2]
+    assert np.ptp(np.sign(parts[:, range(3), places[0]]), axis=0).max() == 0
 
 
 def test_order_and_sign_are_ica_s_and_the_scale_is_that_at_the_sensors():
