@@ -89,7 +89,7 @@ def concordance_index(y: ArrayLike, risk: ArrayLike, sample_weight: ArrayLike | 
 
 
 class _SurvivalNetwork(NetworkEstimator):
-    """A subclass makes the targets, sets `times_`, and turns outputs into a risk and into survival at those times."""
+    """A subclass makes the targets, sets `times_`, and turns outputs into a risk, a survival curve and a life."""
 
     times_: np.ndarray
 
@@ -97,6 +97,10 @@ class _SurvivalNetwork(NetworkEstimator):
         raise NotImplementedError
 
     def _survival(self, outputs: np.ndarray, times: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _life(self, outputs: np.ndarray, quantile: float) -> np.ndarray:
+        """The first time at which `_survival` is down to `1 - quantile`, or infinity."""
         raise NotImplementedError
 
     def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Task:
@@ -141,12 +145,7 @@ class _SurvivalNetwork(NetworkEstimator):
 
         It is infinite where that time lies beyond the training data.
         """
-        level, outputs = 1 - number("quantile", quantile, above=0, below=1), self._outputs(X)
-        grid = np.union1d(np.linspace(0, self.times_[-1], 500), np.quantile(self.times_, np.linspace(0, 1, 500)))
-        lives = []
-        for part in np.array_split(outputs, 1 + len(outputs) // 1000):
-            lives.append(np.append(grid, np.inf)[(self._survival(part, grid) > level).sum(axis=1)])
-        return np.concatenate(lives)
+        return self._life(self._outputs(X), number("quantile", quantile, least=1e-12, below=1))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The `concordance_index` of the predicted risks."""
@@ -195,6 +194,10 @@ class CoxNetwork(_SurvivalNetwork):
         with np.errstate(over="ignore"):
             return np.exp(-np.exp(outputs + self.log_baseline_[np.searchsorted(self.times_, times, "right")]))
 
+    def _life(self, outputs: np.ndarray, quantile: float) -> np.ndarray:
+        needed = math.log(-math.log1p(-quantile)) - outputs[:, 0]
+        return np.append(self.times_, np.inf)[np.searchsorted(self.log_baseline_[1:], needed)]
+
 
 class HazardNetwork(_SurvivalNetwork):
     """A network with an output for each interval of time: the chance of failing in it, having reached it.
@@ -235,3 +238,11 @@ class HazardNetwork(_SurvivalNetwork):
     def _survival(self, outputs: np.ndarray, times: np.ndarray) -> np.ndarray:
         knots = np.append(0, self.times_)
         return self._curve(outputs) @ np.array([np.interp(times, knots, knot) for knot in np.eye(len(knots))])
+
+    def _life(self, outputs: np.ndarray, quantile: float) -> np.ndarray:
+        knots, curve, level = np.append(0, self.times_), self._curve(outputs), 1 - quantile
+        reached, lives = np.flatnonzero(curve[:, -1] <= level), np.full(len(curve), np.inf)
+        end = (curve[reached] > level).sum(axis=1)
+        before, after = curve[reached, end - 1], curve[reached, end]
+        lives[reached] = knots[end - 1] + np.diff(knots)[end - 1] * (before - level) / (before - after)
+        return lives

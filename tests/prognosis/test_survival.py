@@ -59,6 +59,18 @@ def test_finds_a_risk_that_is_highest_at_both_ends_and_its_true_lives(rng, kind,
     np.testing.assert_allclose(model.predict_life([[-1e9], [0], [1e9]]), truth, rtol=0.15)
 
 
+@both
+@pytest.mark.parametrize("quantile", [0.1, 0.5])
+def test_a_life_is_where_the_survival_curve_crosses_its_level(rng, kind, quantile):
+    x = rng.normal(size=(120, 1))
+    model = kind(4, random_state=0).fit(x, censor(rng, np.exp(2 * x[:, 0]) * rng.exponential(size=120), 1))
+    lives, level = model.predict_life(x, quantile), 1 - quantile
+    known = np.isfinite(lives)
+    before, after = (model.predict_survival(x[known], lives[known] * by).diagonal() for by in (1 - 1e-6, 1 + 1e-6))
+    assert known.sum() > 30 and (before > level).all() and (after <= level).all()
+    assert np.array_equal(~known, model.predict_survival(x, [1e9])[:, 0] > level)
+
+
 def test_hazard_network_lets_survival_curves_cross(rng):
     wearing = np.arange(2000) % 2
     y = censor(rng, rng.weibull(np.where(wearing, 4, 0.7)), 4)
