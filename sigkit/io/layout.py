@@ -69,16 +69,20 @@ def without_zero_heading(lines: list[str], layout: Layout) -> tuple[Layout, list
 
     It spells no float as a whole number. A signal that climbs evenly from that 0, as a sine does, keeps it.
     """
-    cells = [line.strip('" ') for line in lines if line.strip()]
-    if layout.first or len(cells) < 4 or cells[0] != "0" or not all(map(FLOAT[layout.mark].fullmatch, cells[1:4])):
+    cells = [line.strip(f'" {layout.separator}') for line in lines[layout.first :] if re.search(r"\w", line)]
+    is_named = layout.first and re.fullmatch(r"[^:=`]*\w[^:=]*", lines[layout.first - 1])
+    if is_named or len(cells) < 4 or cells[0] != "0" or not all(map(FLOAT[layout.mark].fullmatch, cells[1:4])):
         return layout, []
+    zero = f"The 0 on line {layout.first + 1}"
     first, second, third = (to_float(cell, layout.mark) for cell in cells[1:4])
     whole = [cell.lstrip("-").isdecimal() for cell in cells[1:]]
     if all(whole) and "0" not in cells[1:]:
-        return layout, ["The 0 on line 1 was read as a sample; delete it if it is a heading."]
+        return layout, [f"{zero} was read as a sample; delete it if it is a heading."]
     if any(whole) or max(abs(second - 2 * first), abs(third - second - first)) < abs(first) / 2:
         return layout, []
-    return replace(layout, first=1), ["The 0 on line 1 was taken for a heading; write it as 0.0 if it is a sample."]
+    return replace(layout, first=layout.first + 1), [
+        f"{zero} was taken for a heading; write it as 0.0 if it is a sample."
+    ]
 
 
 def _kinds(line: str, separator: str, mark: str) -> str:

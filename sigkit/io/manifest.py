@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,10 +79,10 @@ def is_manifest(path: str | PathLike[str]) -> bool:
 def refuse_manifest(path: Path) -> None:
     """Keep a manifest's speeds and rates from being read as samples.
 
-    An export may have a `file` entry too, but in its preamble, above times, or with one name down all its rows.
+    An export may have a `file` entry too, but in its preamble, or with one name down all its rows.
     """
     files = _first_files(path) or []
-    names = [file for file in files if not _SAMPLE_CELL.fullmatch(file.replace(",", ".").replace(" ", "T"))]
+    names = [file for file in files if re.search(r"\.[A-Za-z]\w*$", file) or os.path.isfile(path.parent / file)]
     if len(names) > len(files) / 2 and len(names) < _MOST_REPEATS * len(set(names)):
         raise InputError(f"it is a manifest, which lists recordings such as {names[0][:60]}; name one of those")
 

@@ -138,9 +138,10 @@ def test_a_hole_becomes_nan_with_a_note(saved):
         ("0.5," * 100_000, "line of over"),
         (("0.5," * 5000 + "\n") * 3, "limit is 4,096"),
         ("Dear reader,\nno numbers here.\n", "no block of numbers"),
+        ("Sample rate: 1000 Hz\nA,B\n", "header but no block"),
         ("", "empty"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_text_is_refused_with_its_cause(saved, text, message):
     with pytest.raises(InputError, match=message):
@@ -241,6 +242,8 @@ def test_the_heading_of_an_unnamed_series_is_no_sample(saved):
     recording = read(saved("0\n" + body("{a}")))
     np.testing.assert_array_equal(recording.samples, X[:, :1])
     assert "taken for a heading" in recording.notes[0]
+    assert read(saved("Pump 4\n\n0\n" + body("{a}"))).length == 200
+    assert read(saved("Acc\n0\n" + body("{a}"))).length == 201
     counts = read(saved("0\n2048\n2051\n2040\n"))
     assert counts.length == 4 and "delete it if it is a heading" in counts.notes[0]
 

@@ -79,6 +79,8 @@ def open_columns(request: Request) -> Columns:
             notes.append(f"Column {i + 1} holds text such as {cells[0][:30]!r} and was left out.")
     if (announced := stated_length(facts)) > starts[-1]:
         notes.append(f"The header announces {announced:,.0f} samples and the file holds {starts[-1]:,}; it may be cut.")
+    if starts[-1] == 1 and layout.columns[0] and first_row[0]:  # "Sample rate: 1000 Hz"
+        raise InputError("it holds a header but no block of numbers; export it again")
     if len(layout.columns) > max(starts[-1], 32):
         raise InputError(f"it has {len(layout.columns):,} columns and few rows; save one column a channel")
     if not any(headings.names):
