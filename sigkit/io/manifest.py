@@ -82,7 +82,8 @@ def refuse_manifest(path: Path) -> None:
     An export may have a `file` entry too, but in its preamble, or with one name down all its rows.
     """
     files = _first_files(path) or []
-    names = [file for file in files if re.search(r"\.[A-Za-z]\w*$", file) or os.path.isfile(path.parent / file)]
+    exists = os.path.isfile  # Path.is_file raises for a cell too long to be a name
+    names = [file for file in files if re.search(r"\.[A-Za-z]\w*$", file) or exists(path.parent / file)]
     if len(names) > len(files) / 2 and len(names) < _MOST_REPEATS * len(set(names)):
         raise InputError(f"it is a manifest, which lists recordings such as {names[0][:60]}; name one of those")
 

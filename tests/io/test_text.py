@@ -296,7 +296,7 @@ def test_a_bare_abbreviation_is_a_rate_only_if_likely_and_with_a_note(saved, hea
 
 
 @pytest.mark.parametrize(
-    "text", ["file,rpm,fs\na.wav,1797,12000\n", "rpm;File\n" + body("{a};run{i}.csv", comma=True)], ids=range(2)
+    "text", ["file,rpm,fs\na.wav,1797,12000\n", "rpm;File\n" + body("{a};run{i}.csv")], ids=range(2)
 )
 def test_a_manifest_is_not_read_as_samples(saved, text):
     with pytest.raises(InputError, match="it is a manifest"):
