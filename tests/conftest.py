@@ -1,4 +1,5 @@
 import os
+import signal
 from itertools import product
 
 import numpy as np
@@ -15,6 +16,14 @@ settings.load_profile("quick")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def ctrl_c():
+    """A process started in the background ignores Ctrl-C, so Python's own handler is put back."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture(scope="session")

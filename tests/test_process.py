@@ -105,15 +105,11 @@ def test_workers_give_the_same_numbers(rng, method):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
-def test_ctrl_c_stops_a_run_that_would_take_an_hour(rng):
+def test_ctrl_c_stops_a_run_that_would_take_an_hour(rng, ctrl_c):
     x = rng.standard_normal(2**22)
     RLS(2).run(x[:9], x[:9])
     main = threading.get_ident()
     threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGINT)).start()
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            RLS(2048).run(x, x)
-            time.sleep(1)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        RLS(2048).run(x, x)
+        time.sleep(1)

@@ -1,9 +1,11 @@
 """Tuning any scikit-learn estimator on the rows of an orthogonal array."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 
 from ..core.checks import number
@@ -14,12 +16,12 @@ from .arrays import LEVELS, RangeTable, orthogonal_array
 class _SameFolds:
     """Splits once, so that the confirming run meets the folds that the others did, even if they are shuffled."""
 
-    def __init__(self, splitter: Any) -> None:
-        self.splitter = splitter
+    def __init__(self, cv: Any, classifier: bool) -> None:
+        self.cv, self.classifier = cv, classifier
         self.folds: list[Any] = []
 
-    def split(self, *data: Any, **more: Any) -> list[Any]:
-        self.folds = self.folds or list(self.splitter.split(*data, **more))
+    def split(self, X: Any, y: Any, **more: Any) -> list[Any]:
+        self.folds = self.folds or list(check_cv(self.cv, y, classifier=self.classifier).split(X, y, **more))
         return self.folds
 
 
@@ -84,7 +86,8 @@ class OrthogonalSearchCV(BaseSearchCV):
         factors = self._factors()
         counts = [len(levels) for levels in factors.values()]
         self.design_ = orthogonal_array(len(counts), next(n for n in LEVELS if n >= max(counts))) % counts
-        folds = _SameFolds(self._checked_cv_orig)
+        # Folds that were listed are the same each time already.
+        folds = None if isinstance(self.cv, Iterable) else _SameFolds(self.cv, is_classifier(self.estimator))
 
         def run(rows: np.ndarray) -> dict[str, Any]:
             chosen = [{name: factors[name][k] for name, k in zip(factors, row, strict=True)} for row in rows]

@@ -30,6 +30,7 @@ def test_a_nested_call_starts_no_more_threads():
     assert all(thread_map(alone, range(2), 2))
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_is_heard_while_items_run_and_no_more_begin():
     release, both, begun = threading.Event(), threading.Barrier(2, _thread.interrupt_main), {}
 
