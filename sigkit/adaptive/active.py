@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..core import DivergenceError, InputError, Spec
 from ..core.checks import number, whole_number
 from ..core.compiled import kernel
-from ..simulate.linking import call_int
+from ..core.linking import call_int
 from ..simulate.loops import LoopStage, LoopStream, Part, Plant, Response, as_path, dot, line_size, newest, push
 from .lms import NLMS
 from .memory import ACCEPTED, CURSOR, FROZEN, REGISTERS

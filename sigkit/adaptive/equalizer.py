@@ -15,8 +15,8 @@ from numpy import uint64 as unsigned
 from ..core import Block, DivergenceError, InputError, Spec, Stage, Stream
 from ..core.checks import number, one_of, whole_number
 from ..core.compiled import kernel
+from ..core.linking import call_int
 from ..core.signals import MAX_CHANNELS, complex_dtype
-from ..simulate.linking import call_int
 from .active import linked
 from .memory import ACCEPTED, power
 from .rls import RLS

@@ -13,7 +13,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 
 from ..core.compiled import kernel
-from ..simulate.linking import call_int
+from ..core.linking import call_int
 
 # Registers that follow from the recipe. FLOOR is the least power that is not silence, and 1 / FLOOR the greatest.
 SIZE, CHANNELS, OWN, LINE, FLOOR, FROZEN, SETTINGS = range(7)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import DivergenceError, InputError, Spec, Stage
 from ..core.checks import fits_in_memory
+from ..core.linking import address
 from ..core.signals import real_dtype, require_finite
 from ..core.stage import BATCH_VALUES
-from ..simulate.linking import address
 from .memory import CURSOR, DIVERGED, HISTORY, KERNEL, LINE, LOOK_BACK, REFUSED, REGISTERS, SETTINGS, past_output
 
 if TYPE_CHECKING:

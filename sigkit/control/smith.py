@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import InputError, Spec
 from ..core.compiled import kernel
-from ..simulate.linking import call_float
+from ..core.linking import call_float
 from ..simulate.loops import LoopStage
 from ..simulate.plants import DeadTimePlant
 from .controller import Controller

@@ -19,6 +19,8 @@ from .stage import Stage
 if TYPE_CHECKING:
     from .block import Block
 
+_MOST_WARMING = 2**22  # values; a block such as Welch() may give no row before the end
+
 
 class Stream:
     """One run of a block, from `block.stream(...)`. Use it from one thread at a time.
@@ -117,6 +119,17 @@ class Stream:
             raise
         self._flushed = True
         return tail
+
+    def warm_up(self) -> Any:
+        """Compile or load the kernels now, so that the first callback does not. Returns this stream, unchanged.
+
+        A twin is fed noise until rows come out. Kernels depend on the dtype, so state it unless it is float64.
+        """
+        given, made = self.input_spec, self.spec
+        count = int((abs(made.offset) + made.latency + 2 * made.step) / given.step) + 1
+        shape = (min(count, _MOST_WARMING // given.width), *given.shape)
+        self.block.stream(spec=given).process(np.random.default_rng(0).standard_normal(shape))
+        return self
 
     def tune(self, part: int | None = None, /, **params: object) -> None:
         """Change parameters in mid-run and keep the state. In a chain, `part` picks a block by position."""

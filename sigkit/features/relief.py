@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import whole_number
 from ..core.compiled import kernel
-from ..core.errors import InputError
-from ..networks.base import as_input_errors
+from ..core.errors import InputError, as_input_errors
 from ..networks.network import require_finite
 
 MAX_WORK = 10**12  # rows² × features

@@ -1,7 +1,6 @@
 """scikit-learn's conventions, for any estimator that ends up holding a `Network`."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import one_of
-from ..core.errors import InputError
+from ..core.errors import InputError, as_input_errors
 from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
 from .network import Network, require_finite
 from .rows import balance
@@ -22,15 +21,6 @@ from .scaling import Scaling
 FLOATS = [np.float64, np.float32]
 RowFunction = Callable[[np.ndarray], np.ndarray]
 Task = tuple[np.ndarray, np.ndarray, np.ndarray, Loss]
-
-
-@contextmanager
-def as_input_errors() -> Iterator[None]:
-    """Raise scikit-learn's refusals as sigkit's own, on one line."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(" ".join(str(error).split())) from error
 
 
 def checked_rows(model: BaseEstimator, X: ArrayLike, fitting: bool = False) -> np.ndarray:

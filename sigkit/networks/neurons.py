@@ -11,9 +11,9 @@ from sklearn.utils import Tags, check_array
 
 from ..core.checks import number, whole_number
 from ..core.compiled import kernel
-from ..core.errors import InputError, ShapeError
+from ..core.errors import InputError, ShapeError, as_input_errors
 from ..optimize.optimizer import Seed, generator
-from .base import as_input_errors, checked_rows
+from .base import checked_rows
 from .scaling import Scaling
 
 OJA, DELTA, WINNER = range(3)

@@ -15,9 +15,9 @@ from sklearn.cluster import KMeans
 from sklearn.utils import check_array
 
 from ..core.checks import fits_in_memory, number, one_of, whole_number
-from ..core.errors import InputError
+from ..core.errors import InputError, as_input_errors
 from ..optimize.optimizer import Seed, generator
-from .base import Classifier, Estimator, Regressor, as_input_errors
+from .base import Classifier, Estimator, Regressor
 from .layers import Dense, Radial
 from .losses import CrossEntropy, Loss, SquaredError
 from .network import Network

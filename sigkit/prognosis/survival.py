@@ -10,9 +10,9 @@ from sklearn.utils import Tags, check_array
 
 from ..core.checks import number
 from ..core.compiled import kernel
-from ..core.errors import InputError, ShapeError
+from ..core.errors import InputError, ShapeError, as_input_errors
 from ..networks import LBFGS, CensoredCrossEntropy, PartialLikelihood, Problem, Trainer
-from ..networks.base import Task, as_input_errors
+from ..networks.base import Task
 from ..networks.defaults import freedom
 from ..networks.estimators import NetworkEstimator
 from ..networks.losses import Loss

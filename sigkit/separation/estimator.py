@@ -1,7 +1,6 @@
 """What the separating estimators share: their checks, and the order, sign and scale of sources."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import fits_in_memory, one_of, whole_number
-from ..core.errors import InputError, ShapeError
+from ..core.errors import InputError, ShapeError, as_input_errors
 from ..core.signals import as_rows, in_dtype, require_finite, require_time_first, working_dtype
 from .whitening import arrangement, centre, warn_of_fewer, whitening
 
@@ -25,7 +24,7 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _training(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
         """Check `X` and learn its mean. Returns it centred, `whitening`'s matrices, and how many sources to find."""
         _refuse_transposed(X)
-        with as_input_error():
+        with as_input_errors():
             x = validate_data(self, X, ensure_all_finite=False, ensure_min_samples=2)
         name, channels = type(self).__name__, x.shape[1]
         wanted = whole_number("n_components", channels if self.n_components is None else self.n_components, 1, channels)
@@ -41,7 +40,7 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _mixture(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "components_")
         _refuse_transposed(X, self.n_features_in_)
-        with as_input_error():
+        with as_input_errors():
             return self._finite(validate_data(self, X, ensure_all_finite=False, reset=False))
 
     def _finite(self, x: np.ndarray) -> np.ndarray:
@@ -93,7 +92,7 @@ class InstantaneousSeparator(Separator):
         check_is_fitted(self, "components_")
         name, count, kept = type(self).__name__, self._n_features_out, self._kept(keep)
         _refuse_transposed(X, count)
-        with as_input_error():
+        with as_input_errors():
             sources = self._finite(check_array(X, ensure_all_finite=False))
         if sources.shape[1] != count:
             raise ShapeError(f"this {name} has {count} sources, not {sources.shape[1]}; pass them all and use keep=")
@@ -122,12 +121,3 @@ def _refuse_transposed(X: Any, fitted: int | None = None) -> None:
             "signals are time first, (n, channels), so pass a (channels, n) array as x.T"
         )
     require_time_first(samples, channels)
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """Give scikit-learn's refusals sigkit's class."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from error

@@ -7,7 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from ..core.checks import number, one_of, whole_number
-from .estimator import InstantaneousSeparator, as_input_error
+from ..core.errors import as_input_errors
+from .estimator import InstantaneousSeparator
 from .solvers import SOLVERS, solve
 
 
@@ -59,7 +60,7 @@ class ICA(InstantaneousSeparator):
     def _unmixing(self, z: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         one_of("solver", self.solver, SOLVERS)
         max_iter, tol = whole_number("max_iter", self.max_iter), number("tol", self.tol, above=0)
-        with as_input_error():
+        with as_input_errors():
             random = check_random_state(self.random_state)
         point, self.n_iter_ = solve(z, self.solver, random, tol, max_iter)
         if self.n_iter_ == max_iter:

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from ..core import Block, DivergenceError, InputError, ShapeError, Spec, Stage, Stream
 from ..core.checks import fits_in_memory
 from ..core.compiled import kernel
+from ..core.linking import address, call_float
 from ..core.signals import in_dtype, require_finite, working_dtype
-from .linking import address, call_float
 
 _DOUBLE = np.dtype(np.float64)
 _REALS = (float, int, np.floating, np.integer)

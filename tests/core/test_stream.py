@@ -114,3 +114,12 @@ def test_a_wrong_dtype_or_out_is_named():
         Frame(2).stream(dtype="real")
     with pytest.raises(InputError, match="out must be"):
         Frame(2).stream().process([1, 2], out=[[0, 0]])
+
+
+def test_warming_up_takes_a_row_through_the_whole_chain_and_changes_nothing():
+    seen = []
+    chain = Frame(500) | (lambda frames: seen.append(frames.std()) or frames.max(axis=-1))
+    stream = chain.stream(dtype="float32").warm_up()
+    assert seen[-1] == pytest.approx(1, abs=0.1)
+    assert stream.position == 0
+    assert stream.process(np.arange(500)).tolist() == [499]
