@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
+from ..core import fft
 from ..core.checks import whole_number
 from ..core.errors import InputError, ShapeError
 from ..core.signals import as_signal
@@ -60,7 +60,7 @@ def gear_metrics(x: ArrayLike, turns: ArrayLike, teeth: int, sound_variance: flo
     top = min(int((_MESH_HARMONICS + 0.5) * teeth), int(0.45 / np.diff(angle).max()))
     if top < teeth + _SIDEBANDS:
         raise InputError(f"the mesh of {teeth} teeth lies too near Nyquist or above it; record at a higher rate")
-    size = fft.next_fast_len(3 * top, real=True)
+    size = fft.fast_length(3 * top)
     average = synchronous_average(signal - signal.mean(), angle, size)
     spectrum = fft.rfft(average)[: top + 1]
     orders = np.arange(top + 1)
@@ -93,10 +93,10 @@ def locked_to_mesh(x: np.ndarray, turns: np.ndarray, teeth: int) -> np.ndarray:
     An average needs the angle to a fraction of a tooth, which is finer than shaft harmonics give it.
     """
     harmonics = np.arange(1, max(1, min(3, int(0.45 / np.diff(turns).max() / teeth))) + 1)
-    per_turn = fft.next_fast_len(int(2.5 * teeth * harmonics[-1]))
+    per_turn = fft.fast_length(int(2.5 * teeth * harmonics[-1]), real=False)
     even = resample_by_angle(x - x.mean(), turns, per_turn)
-    spectrum = fft.fft(even, fft.next_fast_len(2 * len(even)))
-    orders = fft.fftfreq(len(spectrum), 1 / per_turn)
+    spectrum = fft.fft(even, fft.fast_length(2 * len(even), real=False))
+    orders = np.fft.fftfreq(len(spectrum), 1 / per_turn)
     bands = [np.abs(orders - teeth * harmonic) < _LOCK_WIDTH for harmonic in harmonics]
     best = int(np.argmax([np.abs(spectrum[band]).max() for band in bands]))
     power = np.abs(spectrum[bands[best]]) ** 2

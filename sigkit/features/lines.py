@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
+from ..core import fft
 from ..core.compiled import kernel
 from ..transforms.demodulation import local_floor
 
@@ -43,7 +43,7 @@ class Lines:
         Power is averaged over `parts` equal parts of the signals.
         """
         count = signals.shape[1] // parts
-        size = fft.next_fast_len(PADDING * count, real=True)
+        size = fft.fast_length(PADDING * count)
         step = rate / size
         window = np.hanning(count + 2)[1:-1].astype(signals.dtype)
         window *= 2 / window.sum() / math.sqrt(parts)

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 
-from ..core import SegmentBlock, Spec
+from ..core import SegmentBlock, Spec, fft
 from ..core.segments import Analysis
 
 _NAMES = ("centroid", "spread", "peak", "rolloff", "skewness", "kurtosis", "flatness", "entropy")
@@ -33,7 +32,7 @@ class SpectralShape(SegmentBlock):
         window, cycles = np.hanning(size + 1)[:-1], np.fft.rfftfreq(size)
 
         def analyse(segments: np.ndarray) -> np.ndarray:
-            spectra = scipy.fft.rfft(standardised(segments) * window)
+            spectra = fft.rfft(standardised(segments) * window)
             power = spectra.real**2 + spectra.imag**2
             power[:, 1 : (size + 1) // 2] *= 2  # these bins have a mirror image
             table = _shape(shares(power), cycles)

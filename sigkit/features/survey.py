@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
+from ..core import fft
 from ..core.checks import number
 from ..core.errors import InputError
 from ..core.signals import as_signal

@@ -5,8 +5,8 @@ axis. So the shift that lays one frame's lines on another's is the ratio of thei
 """
 
 import numpy as np
-from scipy import fft
 
+from ..core import fft
 from ..transforms.demodulation import local_floor
 from ..transforms.orders import interpolate
 from ..transforms.ridges import best_path
@@ -60,7 +60,7 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     if count < size + (_FEWEST_FRAMES - 1) * hop or size < 32:
         return np.ones(count)
     frames = np.lib.stride_tricks.sliding_window_view(signals, size, axis=1)[:, ::hop]
-    padded = fft.next_fast_len(2 * size, real=True)
+    padded = fft.fast_length(2 * size)
     spectra = fft.rfft(frames * np.hanning(size).astype(signals.dtype), padded)[..., : int(0.4 * padded)]
     power = spectra.real**2 + spectra.imag**2
     lines = weight(power / local_floor(power, 96)).sum(axis=0)
@@ -71,7 +71,7 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     below, share = bins.astype(np.intp), (bins % 1).astype(lines.dtype)
     ruled = (lines[:, below] * (1 - share) + lines[:, below + 1] * share) * (bins**0.35).astype(lines.dtype)
     most = int(reach / step)
-    length = fft.next_fast_len(len(bins) + most, real=True)
+    length = fft.fast_length(len(bins) + most)
     transformed = fft.rfft(ruled, length)
     if neighbours:
         products = transformed[1:] * transformed[:-1].conj()

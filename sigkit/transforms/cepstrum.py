@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy import fft
 
-from ..core import SegmentBlock, Spec
+from ..core import SegmentBlock, Spec, fft
 from ..core.segments import Analysis
 
 FADE = 0.025  # of a segment, at each end

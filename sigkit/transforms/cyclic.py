@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
-from ..core import InputError
+from ..core import InputError, fft
 from ..core.checks import fits_in_memory, number, whole_number
 from .kurtogram import EMPTY_BAND, one_channel
 from .stft import STFT, periodic_window
@@ -81,9 +80,9 @@ def cyclic_coherence(x: ArrayLike, *, fs: float, highest: float | None = None, s
     taper /= taper.sum()
     products -= (products @ taper)[:, None]
     products *= taper
-    length = fft.next_fast_len(len(taper))
+    length = fft.fast_length(len(taper), real=False)
     rates = np.arange(int(highest * hop * length / fs) + 1) * fs / (hop * length)
-    coherence = np.abs(fft.fft(products, length, overwrite_x=True)[:, : len(rates)].T, order="C")
+    coherence = np.abs(fft.fft(products, length)[:, : len(rates)].T, order="C")
     coherence /= _sensitivity(rates * size / fs, size, lags)[:, None]
     return CyclicCoherence(coherence, rates, bins * fs / size)
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+
+from ..core import fft
 
 _FULL_LEVELS = 4  # the range is cut into 1, 2, 4 and 8; narrower bands are kept only at its low end
 _TONE_CAP = 4.0  # noise exceeds four times its mean power in 2 % of bins; what stands higher is a tone
@@ -68,11 +69,11 @@ def band_envelopes(spectra: np.ndarray, seconds: float, highest: float, narrowes
     spectra = spectra / np.sqrt(np.maximum(floor, power / _TONE_CAP))
     resolution = 1 / seconds
     kept = int(highest / resolution) + 1
-    size = fft.next_fast_len(int(2.5 * kept), real=True)
+    size = fft.fast_length(int(2.5 * kept))
     values, bands, kurtosis = [], [], []
     for width, starts in _band_plan(spectra.shape[1], narrowest / resolution):
         # Room for the wanted modulation beside the band, or the squared envelope would alias onto it.
-        length = fft.next_fast_len(max(width + kept, 2 * kept), real=True)
+        length = fft.fast_length(max(width + kept, 2 * kept))
         for channel, spectrum in enumerate(spectra):
             signal = fft.ifft(np.stack([spectrum[start : start + width] for start in starts]), length)
             squared = signal.real**2 + signal.imag**2

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
-import scipy.fft
 from numpy.typing import ArrayLike
 
+from ..core import fft
 from ..core.checks import fits_in_memory, number, whole_number
 from ..core.compiled import kernel
 from ..core.errors import ShapeError
@@ -59,7 +59,7 @@ def _demodulate(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size, peak = len(x), float(np.abs(x).max())
     if not peak:
         return np.zeros(size), np.zeros(size)
-    total = scipy.fft.next_fast_len(size + size // 2 + 4 * _LEAST_FITTED, real=True)
+    total = fft.fast_length(size + size // 2 + 4 * _LEAST_FITTED)
     start = (total - size) // 2
     extended = np.zeros(total)
     extended[start : start + size] = x / peak
@@ -68,7 +68,7 @@ def _demodulate(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _continue(head, size)
     extended[:start] = head[size:][::-1]
     # irfft drops the imaginary parts at zero and Nyquist, as the Hilbert transform must.
-    quadrature = scipy.fft.irfft(-1j * scipy.fft.rfft(extended), total)
+    quadrature = fft.irfft(-1j * fft.rfft(extended), total)
     kept = slice(start - 1, start + size + 1)
     analytic = extended[kept] + 1j * quadrature[kept]
     steps = np.angle(analytic[1:] * analytic[:-1].conj()) / (2 * np.pi)

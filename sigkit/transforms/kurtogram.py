@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
-from ..core import InputError, ShapeError, Spec
+from ..core import InputError, ShapeError, Spec, fft
 from ..core.checks import fits_in_memory, number, whole_number
 from ..core.compiled import kernel
 from ..core.signals import as_signal
@@ -110,7 +109,7 @@ def kurtogram(x: ArrayLike, *, fs: float, levels: int | None = None) -> Kurtogra
     deepest = (len(signal) // (2 * _FEWEST_VALUES)).bit_length() - 1
     levels = min(_USUAL_LEVELS, deepest) if levels is None else whole_number("levels", levels, 1, deepest)
     fits_in_memory("the kurtogram", 80.0 * len(signal), "pass a shorter stretch")
-    size = fft.next_fast_len(len(signal), real=True)
+    size = fft.fast_length(len(signal))
     spectrum = faded_spectra(signal, size)
     counts = sorted(count for k in range(levels + 1) for count in (2**k, 3 * 2**k) if count <= 2**levels)
     floor = EMPTY_BAND * np.vdot(spectrum, spectrum).real / len(spectrum)
@@ -140,10 +139,10 @@ def _band_kurtosis(spectrum: np.ndarray, count: int, filled: float, floor: float
     response = np.concatenate([ramp, np.ones(int(width) - 2 * skirt), ramp[::-1]])
     stretches = np.lib.stride_tricks.sliding_window_view(np.pad(spectrum, skirt + 1), len(response))
     bands = stretches[1 + np.rint(width * np.arange(count)).astype(int)] * response
-    bands = fft.ifft(bands, fft.next_fast_len(len(response)), norm="ortho", overwrite_x=True)
+    bands = fft.ifft(bands, fft.fast_length(len(response), real=False))
     span = filled * bands.shape[1]
     steady = bands[:, int(FADE * span) + _RINGING : int((1 - FADE) * span) - _RINGING]
-    power = steady.real**2 + steady.imag**2
+    power = (steady.real**2 + steady.imag**2) * bands.shape[1]
     mean = power.mean(axis=1)
     return np.where(mean > floor, np.vecdot(power, power) / power.shape[1] / np.maximum(mean, floor) ** 2 - 2, 0)
 

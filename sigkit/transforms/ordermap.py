@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
-from ..core import Block, Framer, ShapeError, Spec, Stage
+from ..core import Block, Framer, ShapeError, Spec, Stage, fft
 from ..core.checks import number, whole_number
 from .orders import interpolate
 from .stft import MAX_SIZE
@@ -90,7 +89,7 @@ class _OrderSpectra(Stage):
             )
         )
         self.framer = Framer(signal, 2 * reach + 1, block.hop, lead=reach)
-        steps = fft.next_fast_len(math.ceil(_OVERSAMPLING * block.highest * block.turns), real=True)
+        steps = fft.fast_length(math.ceil(_OVERSAMPLING * block.highest * block.turns))
         self.grid = (np.arange(steps) / steps - 0.5) * block.turns
         self.batch = 256 * block.hop
 
