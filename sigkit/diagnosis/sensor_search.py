@@ -68,9 +68,9 @@ class Evidence(Stateful):
 
     state = ("gradient", "curvature")
 
-    def __init__(self, curvature: np.ndarray, window: int) -> None:
+    def __init__(self, curvature: np.ndarray, span: int) -> None:
         self.gradient, self.curvature = np.zeros(len(curvature)), curvature.astype(np.float64, order="C")
-        self.rate = 2 / (window + 1)  # as much noise as a plain mean of `window` rows
+        self.rate = 2 / (span + 1)  # as much noise as a plain mean of `span` rows
 
     def add(self, model: Healthy, rows: np.ndarray, restored: np.ndarray) -> Cost:
         """Take in `rows`, whose gross faults are mended in `restored`, and return the cost as it stands at each."""

@@ -52,14 +52,15 @@ class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Learns how healthy sensors agree, then detects, locates and corrects those that do not.
 
     Fit it on healthy rows in time order. Neighbouring rows are alike, so its limits come from whole stretches that
-    are held out in turn. Neither the number, the sign nor the size of the faults need be known.
+    are held out in turn, and evidence that is gathered over rows must also exceed the drift that they show from end
+    to end. Neither the number, the sign nor the size of the faults need be known.
 
     Args:
         model: `"mixture"` of operating states, `"network"` for an auto-associative network, or an
             `AutoAssociative(...)` of your own.
         false_alarms: The share of healthy rows that may raise an alarm.
         max_faults: The most sensors to blame in one row; by default fewer than half of them, and at most four.
-        window: Rows over which evidence is gathered by `ValidateSensors` and `validate(gather=True)`.
+        span: Rows over which evidence is gathered by `ValidateSensors` and `validate(gather=True)`.
         random_state: One seed gives one model.
 
     Attributes:
@@ -79,19 +80,19 @@ class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         *,
         false_alarms: float = 0.01,
         max_faults: int | None = None,
-        window: int = 50,
+        span: int = 50,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.model = model
         self.false_alarms = false_alarms
         self.max_faults = max_faults
-        self.window = window
+        self.span = span
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Learn from healthy rows `(n, sensors)`, in any units. Rows with a missing value are left out."""
         rate, rng = number("false_alarms", self.false_alarms, above=0, below=0.5), generator(self.random_state)
-        window = whole_number("window", self.window)
+        span = whole_number("span", self.span)
         x = self._healthy_rows(X)
         most = min(4, max(1, (x.shape[1] - 1) // 2))
         depth = most if self.max_faults is None else whole_number("max_faults", self.max_faults, most=x.shape[1] - 1)
@@ -109,8 +110,14 @@ class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         model = learn(rows, 10)
         self.curvature_ = model.slopes(rows[:: 1 + len(rows) // 200])[1].mean(axis=0)
         self.limits_ = _row_limits(held, rate, depth)
-        self.lasting_ = _lasting_limit(held, Evidence(self.curvature_, window), rate)
-        self.scaling_, self.model_, self.max_faults_, self.window_ = scaling, model, depth, window
+        # Held stretches hold few independent spans, hence twice their score. And they lie among the rows learnt from,
+        # while rows to come lie beyond them, in another season or state of wear: as the two ends do for the rest.
+        fifth = np.arange(len(rows)) * _FOLDS // len(rows)
+        ends = [(learn(rows[fifth != end], 4), rows[fifth == end]) for end in (0, _FOLDS - 1)]
+        beyond = [(fitted, piece[part]) for fitted, piece in ends for part in _parts(piece)]
+        among, drifted = (_gathered_score(one, Evidence(self.curvature_, span), rate) for one in (held, beyond))
+        self.lasting_ = max(2 * among, drifted)
+        self.scaling_, self.model_, self.max_faults_, self.span_ = scaling, model, depth, span
         self.threshold_ = self.limits_.alarm
         return self
 
@@ -119,7 +126,7 @@ class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self, "model_")
         with as_input_errors():
             x = validate_data(self, X, dtype=[np.float64, np.float32], reset=False, ensure_all_finite=False)
-        return self._judge(x, Evidence(self.curvature_, self.window_) if gather else None)
+        return self._judge(x, Evidence(self.curvature_, self.span_) if gather else None)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The corrected readings, each row judged alone."""
@@ -214,13 +221,13 @@ def _row_limits(held: list[tuple[Healthy, np.ndarray]], rate: float, depth: int)
     return limits._replace(alarm=_exceeded([search(*case, limits, depth)[0] for case in cases], rate))
 
 
-def _lasting_limit(held: list[tuple[Healthy, np.ndarray]], evidence: Evidence, rate: float) -> float:
-    """The limit for gathered evidence: twice what the held rows reach, for they hold few independent windows."""
+def _gathered_score(held: list[tuple[Healthy, np.ndarray]], evidence: Evidence, rate: float) -> float:
+    """The gathered evidence that a share `rate` of the held rows exceed."""
     scores = [
         search(evidence.add(model, rows, rows), np.zeros(rows.shape, bool), Limits(0, 0, np.inf), 1)[0]
         for model, rows in held
     ]
-    return 2 * _exceeded(scores, rate)
+    return _exceeded(scores, rate)
 
 
 @dataclass(frozen=True)
@@ -228,7 +235,7 @@ class ValidateSensors(Block):
     """A fitted `SensorValidator` on live rows `(n, sensors)`, without delay. NaN is a missing reading.
 
     A gross fault is caught in its first row. One too small for that is caught as evidence gathers over the
-    validator's `window`, and stays flagged for about a window after it ends. Named columns are matched by name,
+    validator's `span`, and stays flagged for about as long after it ends. Named columns are matched by name,
     and come out in the validator's order.
 
     Args:
@@ -278,7 +285,7 @@ class _Validating(Stage):
     def __init__(self, spec: Spec, block: ValidateSensors, order: list[int] | slice) -> None:
         super().__init__(spec)
         self.validator = copy(block.validator)  # so that a later fit does not change a running stream
-        self.evidence = Evidence(self.validator.curvature_, self.validator.window_)
+        self.evidence = Evidence(self.validator.curvature_, self.validator.span_)
         self.keep, self.order = block.keep, order
 
     def process(self, chunk: np.ndarray) -> np.ndarray:

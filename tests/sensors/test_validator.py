@@ -95,6 +95,14 @@ def test_gathering_finds_a_bias_that_single_rows_miss_and_lets_go_of_it(validato
     assert flags[:200].mean() < 0.01 and flags[450:].mean() < 0.01 and np.delete(flags, 3, axis=1).mean() < 0.01
 
 
+def test_gathering_allows_for_the_drift_that_the_healthy_rows_show(rng):
+    x = rng.uniform(0, 10, (1500, 1)) + rng.normal(0, 0.1, (1500, 4))
+    x[:, 0] += np.linspace(0, 0.25, 1500)  # slow fouling, which goes on after the healthy rows
+    fitted, later = SensorValidator().fit(x[:1400]), x[1400:]
+    assert fitted.validate(later, gather=True).alarm.mean() < 0.1
+    assert fitted.validate(later + np.eye(4)[2] * 0.3, gather=True).faulty[50:, 2].mean() > 0.9
+
+
 def test_one_seed_gives_one_model_at_any_scales(validator):
     gains, x = np.logspace(-9, 9, 10), TEST + SPREAD * np.eye(10)[np.arange(len(TEST)) % 10]
     np.testing.assert_allclose(
