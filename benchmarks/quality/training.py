@@ -6,10 +6,10 @@ import numpy as np
 
 from benchmarks.data import DATA
 from sigkit.diagnosis import Features, Setup
-from sigkit.diagnosis.batch import collect
+from sigkit.diagnosis.batch import collect, successes
 from sigkit.diagnosis.evaluation import held_out_verdicts
 from sigkit.diagnosis.fleet import Workers
-from sigkit.diagnosis.training import fit_model, read_example, succeeded
+from sigkit.diagnosis.training import fit_model, read_example
 from sigkit.machines import BEARING_FAULTS
 
 FEATURES = ("envelope", "statistics", "spectral", "packets", "imfs", "enhancer,envelope")
@@ -17,7 +17,7 @@ NETWORKS, SEEDS = ("bp", "wavelet"), range(5)
 
 
 def examples(jobs, features):
-    return succeeded(Workers(jobs=0).process(partial(read_example, features), jobs), print)
+    return list(successes(Workers(jobs=0).process(partial(read_example, features), jobs), print))
 
 
 def main():

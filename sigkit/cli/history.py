@@ -10,7 +10,7 @@ from typer import Argument, Option
 import sigkit
 
 from .app import app, check_output, progress, show
-from .options import FLEET, READING, SENSORS, SHAFT, Inputs, Json, Report, takes
+from .options import FLEET, MACHINE, READING, SENSORS, SHAFT, Inputs, Json, Report, takes
 
 Learn = Annotated[int, Option(help="How many first records show the machine's normal.")]
 
@@ -26,11 +26,12 @@ def trend(inputs: Inputs, learn: Learn = 10, report: Report = None, as_json: Jso
 
 
 @app.command()
-@takes(SHAFT, SENSORS, READING)
+@takes(SHAFT, {"equipment": MACHINE["equipment"]}, SENSORS, READING)
 def monitor(
     source: Annotated[Path, Argument(help="A folder to watch, or - for samples on standard input.", allow_dash=True)],
     state: Annotated[Path, Option(help="Where it keeps its progress; a second run resumes from there.")],
     out: Annotated[Path | None, Option(help="Also append each line to this file, exactly once.")] = None,
+    model: Annotated[Path | None, Option(help="Also diagnose each record: a model's file, or 'built-in'.")] = None,
     learn: Learn = 10,
     settle: Annotated[float, Option(help="Folder: seconds that a file must stay unchanged.")] = 2.0,
     once: Annotated[bool, Option("--once", help="Folder: stop when all that is there has been taken.")] = False,
@@ -40,9 +41,10 @@ def monitor(
     **options: Any,
 ) -> None:
     """Trend one machine as its records arrive, printing a line of JSON for each."""
-    check_output(state)
-    check_output(out, state)
-    watcher = sigkit.prognosis.Monitor(state, emit=partial(print, flush=True), out=out, learn=learn, **options)
+    check_output(state, model)
+    check_output(out, state, model)
+    emit = partial(print, flush=True)
+    watcher = sigkit.prognosis.Monitor(state, emit=emit, out=out, model=model, learn=learn, **options)
     if str(source) == "-":
         watcher.listen(sys.stdin.buffer, form=form, channels=channels, seconds=seconds)
     else:

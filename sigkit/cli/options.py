@@ -17,7 +17,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 # Name: type and help. The names are those of `sigkit.read` and `sigkit.diagnosis.Setup`.
 READING = {
-    "fs": (float, "Sample rate in Hz, for files that state none."),
+    "fs": (float, "Sample rate in Hz, for files that state none; it overrides that of a file given alone."),
     "variable": (str, "The array or group to read, where a file holds several."),
     "time_unit": (str, "Unit of an unlabelled time column: s, ms, us, ..."),
     "decimal": (str, "The decimal mark, '.' or ',', where a file leaves it open."),

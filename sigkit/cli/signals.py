@@ -1,4 +1,4 @@
-"""`sigkit info`, `plot` and `features`."""
+"""`sigkit info`, `manifest`, `plot` and `features`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import sigkit
 
-from .app import Failures, app, check_output, progress, show
+from .app import Failures, app, check_output, complain, progress, show
 from .options import FLEET, READING, SENSORS, SHAFT, Inputs, Json, takes
 
 VIEWING = {
@@ -33,6 +33,23 @@ FRAMING = {
 def info(inputs: Inputs, as_json: Json = False, **options: Any) -> None:
     """Show what was understood of each recording."""
     show(sigkit.diagnosis.summarise_all(inputs, **options), "fs" if as_json else _summary_text, None)
+
+
+@app.command()
+@takes(READING)
+def manifest(
+    inputs: Annotated[list[Path], Argument(help="Recordings, or folders of them.", readable=False)],
+    out: Annotated[Path, Option(help="A new .csv file.")],
+    **options: Any,
+) -> None:
+    """List recordings in a table, to fill in each one's speed and bearing."""
+
+    def left_out(outcome: Any) -> None:
+        complain(f"{outcome.file} is left out: {outcome.error}")
+
+    check_output(out)
+    rows = sigkit.diagnosis.write_manifest(inputs, out, on_error=left_out, progress=progress, **options)
+    print(sigkit.report.printable(f"{out}: {rows:,} listed; fill in rpm and bearing, and fs where it is empty"))
 
 
 @app.command()

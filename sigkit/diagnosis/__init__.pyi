@@ -21,5 +21,6 @@ from .setup import Setup as Setup
 from .tabulate import Summary as Summary
 from .tabulate import summarise_all as summarise_all
 from .tabulate import write_features as write_features
+from .tabulate import write_manifest as write_manifest
 from .training import train as train
 from .verdict import diagnose as diagnose

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -66,24 +66,44 @@ class Outcome(Generic[Result]):
         return json.dumps({"file": self.file} | body | extra)
 
 
+OnError = Callable[[Outcome[Any]], None] | None
+
+
 def collect(sources: Sources, defaults: Setup, required: Sequence[str] = ()) -> list[Job]:
     """The jobs in files, folders (searched throughout) and manifests. With `required` columns, only manifests."""
-    jobs = []
-    for path in map(Path, [sources] if isinstance(sources, str | PathLike) else sources):
+    paths = [Path(source) for source in ([sources] if isinstance(sources, str | PathLike) else sources)]
+    jobs, shared = [], defaults.for_many()
+    for path in paths:
         if required or is_manifest(path):
             for entry in read_manifest(path, required):
                 values = dict(entry.values)
                 if "baseline" in values:
                     values["baseline"] = path.absolute().parent / values["baseline"].replace("\\", "/")
-                jobs.append(Job(entry.file, entry.path, defaults, values))
+                under = _jobs_under(entry.file, entry.path, shared, values) if entry.path.is_dir() else []
+                jobs += under or [Job(entry.file, entry.path, shared, values)]
         elif path.is_dir():
-            found = recordings_in(path)
+            found = _jobs_under(str(path), path.absolute(), shared, {})
             if not found:
                 raise InputError(f"{path} holds no recordings ({' '.join(sorted(SUFFIXES))}); name the files instead")
-            jobs += [Job(str(file), file.absolute(), defaults) for file in found]
+            jobs += found
         else:
-            jobs.append(Job(str(path), path.absolute(), defaults))
+            jobs.append(Job(str(path), path.absolute(), shared if len(paths) > 1 else defaults))
     return jobs
+
+
+def _jobs_under(name: str, folder: Path, defaults: Setup, values: dict[str, Any]) -> list[Job]:
+    return [Job(str(name / file.relative_to(folder)), file, defaults, values) for file in recordings_in(folder)]
+
+
+def successes(outcomes: Iterable[Outcome[Result]], on_error: OnError) -> Iterator[Result]:
+    """The results of the jobs that worked. `on_error` is told of each other one; without it, the first is raised."""
+    for outcome in outcomes:
+        if outcome.result is not None:
+            yield outcome.result
+        elif on_error is None:
+            raise InputError(f"{outcome.file}: {outcome.error}")
+        else:
+            on_error(outcome)
 
 
 def files_in(sources: Sources) -> list[Path]:

@@ -36,19 +36,10 @@ class BearingCase:
 
 def examine_bearings(measurement: Measurement) -> BearingCase:
     """Judge each given bearing, and then whatever family of lines none of them accounts for."""
-    survey, judge, case = measurement.survey, built_in(), BearingCase()
+    survey, judge, case = measurement.survey, built_in(), BearingCase(doubts=recording_doubts(measurement))
     shaft, bearings = survey.speed.hertz, measurement.setup.bearing
-    fastest = shaft * max((bearing.bpfi for bearing in bearings), default=5.0)
-    needed = 2 * max(_FULL_BANDWIDTH * fastest, _LOWEST_RESONANCE * min(1, shaft / _FAST_SHAFT))
-    if measurement.fs < needed:
-        case.doubts.append(
-            f"The sample rate of {measurement.fs:g} Hz is too low to rule out a bearing fault; "
-            f"record at {needed:.0f} Hz or more."
-        )
-        if measurement.fs < 2 * _LEAST_BANDWIDTH * fastest:
-            return case
-    if survey.seconds * shaft < 1.6 * FEWEST_TURNS:
-        case.doubts.append("The recording is too short to rule out a bearing fault; record at least 20 turns.")
+    if measurement.fs < 2 * _LEAST_BANDWIDTH * _fastest_rate(measurement):
+        return case
     rest, highest = survey.free.copy(), -1.0
     for index, bearing in _strongest_first(survey, bearings):
         families = find_families(survey, bearing, rest)
@@ -75,8 +66,27 @@ def examine_bearings(measurement: Measurement) -> BearingCase:
             f"There are signs of {fault.replace('_', ' ')} damage, too weak to call ({highest:.0%}); "
             "sound bearings can show as much. Measure again later and compare."
         )
-    _examine_stray(measurement, case)
+    examine_stray(measurement, case)
     return case
+
+
+def recording_doubts(measurement: Measurement) -> list[str]:
+    """Why a bearing fault could be there and not show."""
+    survey, doubts = measurement.survey, []
+    shaft = survey.speed.hertz
+    needed = 2 * max(_FULL_BANDWIDTH * _fastest_rate(measurement), _LOWEST_RESONANCE * min(1, shaft / _FAST_SHAFT))
+    if measurement.fs < needed:
+        doubts.append(
+            f"The sample rate of {measurement.fs:g} Hz is too low to rule out a bearing fault; "
+            f"record at {needed:.0f} Hz or more."
+        )
+    if survey.seconds * shaft < 1.6 * FEWEST_TURNS:
+        doubts.append("The recording is too short to rule out a bearing fault; record at least 20 turns.")
+    return doubts
+
+
+def _fastest_rate(measurement: Measurement) -> float:
+    return measurement.survey.speed.hertz * max((bearing.bpfi for bearing in measurement.setup.bearing), default=5.0)
 
 
 def bearing_evidence(measurement: Measurement, fault: str, families: dict[str, Family]) -> tuple[str, Evidence]:
@@ -97,15 +107,15 @@ def _evidence(survey: Survey, family: Family, symbol: str, remark: str = "") -> 
             order = multiple * family.order + side * family.spacing
             height = float(survey.free.heights[family.view, survey.free.points(np.array(order * shaft))])
             if height >= VISIBLE:
-                beside = f"{side:+d}×{'shaft' if family.spacing == 1 else 'FTF'}" if side else ""
-                lines.append(Line(f"{multiple}×{symbol}{beside}", order, order * shaft, decibels(height), bool(side)))
+                offset = f"{side:+d}×{'shaft' if family.spacing == 1 else 'FTF'}" if side else ""
+                lines.append(Line(f"{multiple}×{symbol}{offset}", order, order * shaft, decibels(height), bool(side)))
     harmonics = int((family.heights >= VISIBLE).sum())
     sidebands = sum(line.sideband for line in lines)
-    band = family.band.edges
+    band, beside = family.band.edges, f", with {sidebands} sideband{'s' * (sidebands > 1)}" * bool(sidebands)
     summary = (
         f"{harmonics} of the first {HARMONICS} harmonics of order {family.order:.3f} ({symbol}) stand up to "
         f"{decibels(family.heights.max()):.0f} dB above the floor in the envelope of "
-        f"{band[0]:g} to {band[1]:g} Hz{f', with {sidebands} sidebands' if sidebands else ''}."
+        f"{band[0]:g} to {band[1]:g} Hz{beside}."
     )
     trace = line_trace(survey.lines, family.view, shaft, max(5.0, (HARMONICS + 0.5) * family.order))
     return Evidence(summary + remark, "envelope", tuple(lines), band, family.measures, trace)
@@ -143,7 +153,7 @@ def _hidden_by_shaft(survey: Survey, bearing: Bearing) -> list[str]:
     return doubts
 
 
-def _examine_stray(measurement: Measurement, case: BearingCase) -> None:
+def examine_stray(measurement: Measurement, case: BearingCase) -> None:
     """Put the best family at any order before the judge, as if it were a race's."""
     survey, judge = measurement.survey, built_in()
     stray = stray_family(survey)
@@ -153,9 +163,9 @@ def _examine_stray(measurement: Measurement, case: BearingCase) -> None:
     absent = dict.fromkeys(BEARING_FAULTS, replace(stray, measures=dict.fromkeys(MEASURES, 0.0) | _NOISE))
     rows = np.array([evidence_row(survey, absent | {fault: stray}) for fault in BEARING_FAULTS[:2]])
     known = [bearing.order(fault) for bearing in measurement.setup.bearing for fault in BEARING_FAULTS[:3]]
-    if judge.probabilities(rows).diagonal().max() < judge.finding or any(
-        abs(stray.order / order - 1) <= SLIP for order in known
-    ):
+    # As at a fault's own order, clear lines are no clean bill of health, even where the network hesitates.
+    least = judge.doubt if stray.measures["score"] >= CLEAR_SCORE else judge.finding
+    if judge.probabilities(rows).diagonal().max() < least or any(abs(stray.order / one - 1) <= SLIP for one in known):
         return
     evidence = _evidence(survey, stray, "not a shaft multiple")
     case.sources.append(Source("non_synchronous", stray.order, measurement.channels[stray.band.channel], evidence))

@@ -47,7 +47,7 @@ def demo(*, network: str = "bp", seed: int = 0, progress: Progress = iter) -> li
         recording, setup = Recording(specimen.record(), specimen.fs), _setup(specimen)
         if index < _TRAINED_ON * len(_LABELS):
             measurement = next(stretches(recording.as_file(), setup))
-            examples.append(Example.of(str(index), label, measurement, features.extract(measurement)[0], {}))
+            examples.append(Example.of(str(index), label, measurement, features, {}))
             continue
         model = model or fit_model(examples, features, network, seed)
         results = (diagnose_with(recording, setup, judge) for judge in (None, model))

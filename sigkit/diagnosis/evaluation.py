@@ -1,7 +1,7 @@
 """How well a diagnosis does on labelled recordings, without flattering it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,16 +11,15 @@ import numpy as np
 from ..core.checks import one_of
 from ..core.errors import InputError
 from ..machines import BEARING_FAULTS
-from .batch import Job, Outcome, Progress, Sources, collect
+from .batch import Job, OnError, Progress, Sources, collect, successes
 from .fleet import Workers
 from .fusion import ModelBank
 from .model import Features, Model
 from .results import HEALTHY, INCONCLUSIVE
 from .setup import Setup
-from .training import NETWORKS, Example, fit_model, grouped, read_example, succeeded
-from .verdict import diagnose_with
+from .training import NETWORKS, Example, fit_model, grouped, read_example
+from .verdict import diagnosed_stretches, overall
 
-BUILT_IN = "built-in"
 _MOST_FOLDS = 40
 _Z = 1.96
 _TELLING_LOUDNESS = 0.8
@@ -64,7 +63,7 @@ def evaluate(
     network: str = "bp",
     seed: int = 0,
     model: Any = None,
-    on_error: Callable[[Outcome], None] | None = None,
+    on_error: OnError = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = iter,
@@ -73,8 +72,8 @@ def evaluate(
     """Score a diagnosis on a manifest that has a `label` column.
 
     Each `by` group, `"specimen"` or `"machine"`, is judged by a model trained on the others. With `model`,
-    nothing is trained: that model is scored, or the built-in diagnosis for `"built-in"`. The other arguments
-    are `train`'s.
+    nothing is trained: that model is scored, or the built-in diagnosis for `"built-in"`. A recording that
+    is dead, clipped or too short counts as inconclusive. The other arguments are `train`'s.
 
     Example:
         >>> evaluate("pumps.csv", by="machine").rates["false_alarms"]         # doctest: +SKIP
@@ -86,17 +85,20 @@ def evaluate(
     listed = collect(manifest, Setup(**options), ("label",) if model else ("label", by))
     if model is None:
         recipe = Features(features, select)
-        examples = succeeded(workers.process(partial(read_example, recipe), listed), on_error)
+        examples = list(successes(workers.process(partial(read_example, recipe, keep_unusable=True), listed), on_error))
         verdicts = held_out_verdicts(examples, by, recipe, network, seed)
         return scored(examples, verdicts, by, f"{network} network on {', '.join(recipe.names)}, leaving out each {by}")
-    judge = None if model == BUILT_IN else Model.resolve(model)
-    pairs = succeeded(workers.process(partial(_diagnosed, judge), listed), on_error)
+    judge = Model.resolve(model)
+    pairs = list(successes(workers.process(partial(_diagnosed, judge), listed), on_error))
     method = judge.summary if judge else "built-in diagnosis"
     return scored([example for example, _ in pairs], [verdict for _, verdict in pairs], by, method)
 
 
 def _diagnosed(model: Model | ModelBank | None, job: Job) -> tuple[Example, str]:
-    return read_example(None, job), diagnose_with(job.path, job.setup, model).verdict
+    label, parts = job.label, diagnosed_stretches(job.path, job.setup, model, batch=True)
+    first, result = next(parts)
+    verdict = overall([result, *(later for _, later in parts)]).verdict
+    return Example.of(job.file, label, first, None, job.values), verdict
 
 
 def held_out_verdicts(examples: Sequence[Example], by: str, features: Features, network: str, seed: int) -> list[str]:
@@ -107,10 +109,10 @@ def held_out_verdicts(examples: Sequence[Example], by: str, features: Features, 
     verdicts = [INCONCLUSIVE] * len(examples)
     for fold in range(min(len(groups), _MOST_FOLDS)):
         left_out = set(groups[fold::_MOST_FOLDS])
-        tested = {i: example for i, example in enumerate(examples) if example.groups[by] in left_out}
+        tested = {i: example for i, example in enumerate(examples) if example.row and example.groups[by] in left_out}
         copies = {example.fingerprint for example in tested.values()}
-        training = [example for example in examples if example.fingerprint not in copies]
-        if len({example.label for example in training}) < 2:
+        training = [example for example in examples if example.row and example.fingerprint not in copies]
+        if not tested or len({example.label for example in training}) < 2:
             continue
         model = fit_model(training, features, network, seed)
         for i, example in tested.items():
@@ -181,6 +183,7 @@ def _warnings(examples: Sequence[Example], labels: np.ndarray, by: str) -> list[
 
 def _told_by_loudness(loudness: np.ndarray, labels: np.ndarray) -> float:
     """The mean share of each label that is also the label of the recording nearest in loudness."""
+    labels, loudness = labels[~np.isnan(loudness)], loudness[~np.isnan(loudness)]
     if len(set(labels.tolist())) < 2 or len(labels) < 8:
         return 0.0
     order = np.argsort(loudness)

@@ -3,17 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from .. import __version__
 from ..core.errors import InputError
 from ..core.records import rebuilt
+from .baselines import stamp
 from .batch import LINE_START, Job, Outcome, Progress, Sources, collect
 from .fleet import Workers
 from .fusion import ModelBank
@@ -41,7 +39,8 @@ def diagnose_all(
         jobs: Recordings to work on at once; 0 for one a core.
         scheduler: The address of a Dask scheduler whose workers see the same files.
         progress: Wraps the list of recordings, as `tqdm` does.
-        options: Those of `Setup`. A manifest's row overrides them.
+        options: Those of `Setup`. A manifest's row overrides them. Among several recordings, `fs` is only for those
+            that state no rate.
 
     Example:
         >>> [(outcome.file, outcome.result, outcome.error) for outcome in diagnose_all("missing.wav")]
@@ -53,7 +52,7 @@ def diagnose_all(
 
 
 def _diagnose_job(model: Model | ModelBank | None, job: Job) -> Diagnosis:
-    return diagnose_with(job.path, job.setup, model)
+    return diagnose_with(job.path, job.setup, model, batch=True)
 
 
 def _journalled(
@@ -102,10 +101,6 @@ def _key(job: Job, model: Model | ModelBank | None) -> str:
     models = model.models.values() if isinstance(model, ModelBank) else [model] if model else []
     baseline = job.values.get("baseline", job.defaults.baseline)
     for part in (job.path, baseline, *(one.network.parameters for one in models)):
-        if isinstance(part, str | PathLike):
-            with suppress(OSError):
-                status = Path(part).stat()
-                digest.update(repr((status.st_size, status.st_mtime_ns)).encode())
-        elif part is not None:
-            digest.update(np.ascontiguousarray(getattr(part, "samples", part)).data)
+        if part is not None:
+            digest.update(stamp(part).encode())
     return digest.hexdigest()[:16]

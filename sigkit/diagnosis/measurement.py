@@ -24,7 +24,8 @@ STRETCH_VALUES = 2**21  # samples of all channels analysed at once
 MOST_STRETCHES = 8
 MAX_CHANNELS = 64
 FEWEST_TURNS = 10
-_FEWEST_SAMPLES = 256
+FEWEST_SAMPLES = 256
+_SAME_RATE, _SAME_SPEED = 0.002, 0.08
 _WANTED_TURNS = 60  # a slow machine gets a longer stretch, up to eight times the usual
 _NOT_VIBRATION = re.compile(r"tach|keyphas|encoder|trigger|\brpm\b|\bspeed\b|\btemp(erature)?\b|°|\bdeg ?[cf]\b", re.I)
 
@@ -67,13 +68,29 @@ class Measurement:
 
 
 @contextmanager
-def opened(x: Any, setup: Setup) -> Iterator[RecordingFile]:
+def opened(x: Any, setup: Setup, *, needs_rate: bool = True) -> Iterator[RecordingFile]:
     """`x`, an array, recording or path, as a recording whose rate is known."""
     options = setup.reader_options if isinstance(x, str | PathLike) else {"fs": setup.fs}
-    with as_file(x, **options) as recording:
-        if recording.fs is None:
+    with as_file(x, **options) as file:
+        recording = _with_default_rate(file, setup.default_fs) if setup.default_fs else file
+        if needs_rate and recording.fs is None:
+            require_length(recording.length)  # notes and lists of assets hold a few numbers, and no rate would help
             raise InputError("the recording states no sample rate; give it as fs=, in Hz")
         yield recording
+
+
+def _with_default_rate(file: RecordingFile, fs: float) -> RecordingFile:
+    if file.fs is None:
+        return replace(file, fs=fs, notes=tuple(note for note in file.notes if "fs=" not in note))
+    if abs(file.fs / fs - 1) < _SAME_RATE:
+        return file
+    return replace(file, notes=(*file.notes, f"The file gives {file.fs:.6g} Hz, which was used and not {fs:.6g}."))
+
+
+def require_length(count: int) -> None:
+    """Refuse what has too few samples to be a recording of vibration."""
+    if count < FEWEST_SAMPLES:
+        raise InputError(f"it is too short to be a recording, with {count} of the {FEWEST_SAMPLES} samples needed")
 
 
 def stretches(recording: RecordingFile, setup: Setup, *, screened: bool = True) -> Iterator[Measurement]:
@@ -90,6 +107,8 @@ def stretches(recording: RecordingFile, setup: Setup, *, screened: bool = True) 
     count = min(MOST_STRETCHES, max(1, -(-recording.length // size)))
     size = min(size, -(-recording.length // count))
     notes = recording.notes
+    if setup.rpm and recording.rpm and abs(recording.rpm / setup.rpm - 1) > _SAME_SPEED:
+        notes += (f"The file states {recording.rpm:g} rpm, but {setup.rpm:g} was given; check which is right.",)
     if count > 1:
         notes += (f"The recording is long, so {count} stretches of {size / recording.fs:.0f} s were analysed.",)
     for start in np.linspace(0, recording.length - size, count).astype(int).tolist():
@@ -137,7 +156,7 @@ def calibrated(samples: np.ndarray, units: tuple[str, ...], setup: Setup) -> tup
 def _screened(whole: Measurement, tach: np.ndarray | None) -> Measurement:
     """Leave out the channels and the spans of time that cannot be trusted, and say so."""
     count = len(whole.samples)
-    if count < _FEWEST_SAMPLES:
+    if count < FEWEST_SAMPLES:
         return replace(whole, unusable=f"The recording is too short: it has {count} samples; record for longer.")
     checks = {name: check_channel(x) for name, x in zip(whole.channels, whole.samples.T.copy(), strict=True)}
     kept, faults, spoiled = [], [], np.False_
@@ -146,7 +165,7 @@ def _screened(whole: Measurement, tach: np.ndarray | None) -> Measurement:
             faults.append(f"Channel {name} {health.unusable}.")
             continue
         span = longest_sound_span(spoiled | health.spoiled, count)
-        if span.stop - span.start < max(count / 4, _FEWEST_SAMPLES):
+        if span.stop - span.start < max(count / 4, FEWEST_SAMPLES):
             faults.append(f"Channel {name} {health.cause} through most of the recording; record again.")
             continue
         kept.append(index)

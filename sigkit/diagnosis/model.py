@@ -14,7 +14,7 @@ from ..features.envelope import COLUMNS, envelope_columns
 from ..features.families import Family, evidence_row, find_families
 from ..machines import BEARING_FAULTS
 from ..networks import Network
-from .bearings import BearingCase, bearing_evidence
+from .bearings import BearingCase, bearing_evidence, examine_stray, recording_doubts
 from .fusion import USUAL_PRIOR, ModelBank, weighted
 from .judge import built_in
 from .measurement import Measurement
@@ -29,9 +29,20 @@ FRAME_FEATURES = {
 }
 FAMILIES = ("envelope", *FRAME_FEATURES)
 FRONTS = ("enhancer", "ica")
+BUILT_IN = "built-in"
 BUILT_IN_PREFIX = "built_in."  # names the built-in network's probabilities, which ride along in a row
-_FRAME, _MOST_FRAMES = 4096, 32
+_SHAFT_SHOWS = BUILT_IN_PREFIX + "shaft_shows"  # 1 if lines bear the speed out
+FRAME, _MOST_FRAMES = 4096, 32
 _MARGIN, _LEAST_REACH = 1.5, 2.0  # a new machine differs more than those seen differ from each other
+
+
+def feature_names(given: Sequence[str] | str, known: Sequence[str]) -> tuple[str, ...]:
+    """The names in `given`, which may be joined by commas or plus signs, each once and each among the `known`."""
+    typed = (given if isinstance(given, str) else ",".join(given)).replace("+", ",").split(",")
+    names = tuple(dict.fromkeys(name.strip().lower() for name in typed))
+    for name in names:
+        one_of("each of features", name, known)
+    return names
 
 
 @dataclass(frozen=True)
@@ -54,10 +65,7 @@ class Features:
     def __post_init__(self) -> None:
         if self.select is not None:
             whole_number("select", self.select)
-        given = (self.names if isinstance(self.names, str) else ",".join(self.names)).replace("+", ",").split(",")
-        names = tuple(dict.fromkeys(name.strip().lower() for name in given))
-        for name in names:
-            one_of("each of features", name, FAMILIES + FRONTS)
+        names = feature_names(self.names, FAMILIES + FRONTS)
         object.__setattr__(self, "names", names if set(names) & set(FAMILIES) else (*names, "envelope"))
 
     def extract(self, measurement: Measurement) -> tuple[dict[str, float], Measurement, dict[str, Family] | None]:
@@ -73,7 +81,8 @@ class Features:
             row |= zip(COLUMNS, envelope_columns(families).tolist(), strict=True)
             usual = built_in().probabilities(evidence_row(measurement.survey, families)[None])[0]
             row |= zip((BUILT_IN_PREFIX + fault for fault in BEARING_FAULTS), usual.tolist(), strict=True)
-        size = min(_FRAME, len(measurement.samples))
+            row[_SHAFT_SHOWS] = float(measurement.survey.speed.sure)
+        size = min(FRAME, len(measurement.samples))
         frames = Frame(size, hop=max(size, len(measurement.samples) // _MOST_FRAMES))
         for name in (name for name in self.names if name in FRAME_FEATURES):
             stream = (frames | getattr(features, FRAME_FEATURES[name])()).stream(measurement.fs)
@@ -108,9 +117,11 @@ class Features:
         return replace(measurement, samples=x, channels=channels, units=units, turns=turns)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """What `train` returns. Store it with `sigkit.save`, and give it to `diagnose` as `model=`.
+
+    It is no scikit-learn estimator, and not for `Predict`: live, call `diagnose` on each `Frame` of the signal.
 
     Attributes:
         features: How a recording becomes a row.
@@ -120,6 +131,7 @@ class Model:
         seen: The training rows, as the network scales them.
         spacing: How far a specimen's rows usually lie from the nearest of another's.
         summary: In words, for reports.
+        tolerated: The `oddities` that some healthy training recording had.
     """
 
     features: Features
@@ -129,10 +141,16 @@ class Model:
     seen: np.ndarray
     spacing: float
     summary: str
+    tolerated: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Model of {', '.join(self.classes)}: {self.summary}>"
 
     @staticmethod
     def resolve(model: Any) -> "Model | ModelBank | None":
-        """`model` itself, or the one in the file that it names."""
+        """`model` itself, or the one in the file that it names; None for the built-in diagnosis."""
+        if isinstance(model, str | PathLike) and str(model) == BUILT_IN:
+            return None
         loaded = archive.load(model) if isinstance(model, str | PathLike) else model
         if not isinstance(loaded, Model | ModelBank | None):
             raise InputError(f"{model} is not a diagnosis model; make one with `sigkit train`")
@@ -144,8 +162,12 @@ class Model:
         chances = weighted(dict(zip(self.classes, self.network.predict(values)[0].tolist(), strict=True)), priors)
         label = max(chances, key=chances.__getitem__)
         distance = nearest(self.network.inputs.apply(values), self.seen)[0]
+        unlike = "The recording is unlike any that the model was trained on"
         if distance > max(_LEAST_REACH, _MARGIN * self.spacing):
-            return INCONCLUSIVE, chances, "The recording is unlike any that the model was trained on; add some like it."
+            return INCONCLUSIVE, chances, f"{unlike}; add some like it."
+        # A network learns to pass over what never varied in training, so what it has no name for looks healthy.
+        if label == HEALTHY and (new := [one for one in oddities(row) if one not in self.tolerated]):
+            return INCONCLUSIVE, chances, f"{unlike} as healthy: it has {' and '.join(new)}."
         # Some labelled faults leave no trace, and from those a network learns the machine, not the fault. So where a
         # sound bearing is among the answers, no fault is named that the envelope makes less likely than it was.
         if row.get(BUILT_IN_PREFIX + label, 1.0) < USUAL_PRIOR and not set(self.classes) <= set(BEARING_FAULTS):
@@ -168,6 +190,9 @@ class Model:
             case.findings.append(Finding(label, chances[label], *bearing_evidence(seen_as, label, families), 0))
         elif label != HEALTHY:
             case.findings.append(Finding(label, chances[label], ", ".join(seen_as.channels), self._why(row, label)))
+        elif families:  # these features look only at the given bearing's orders, and only as far as the rate reaches
+            case.doubts += recording_doubts(measurement)
+            examine_stray(measurement, case)
         return case
 
     def _why(self, row: dict[str, float], label: str) -> Evidence:
@@ -178,6 +203,15 @@ class Model:
         telling = [self.columns[column] for column in np.argsort(left)[:3]]
         told = ", ".join(f"{name} = {row[name]:.3g}" for name in telling)
         return Evidence(f"The model rests this most on {told}.", "features", measures=row)
+
+
+def oddities(row: dict[str, float]) -> list[str]:
+    """In words, what the built-in diagnosis would remark on in a row of envelope features."""
+    if _SHAFT_SHOWS not in row:
+        return []
+    faults = (fault for fault in BEARING_FAULTS if row[BUILT_IN_PREFIX + fault] >= built_in().finding)
+    lines = [f"the lines of {fault.replace('_', ' ')} damage" for fault in faults]
+    return lines + ["hardly any shaft harmonics"] * (not row[_SHAFT_SHOWS])
 
 
 def nearest(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

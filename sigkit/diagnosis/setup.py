@@ -26,7 +26,8 @@ class Setup:
     """The options of `diagnose`, which are also a manifest's columns and the command line's options.
 
     Args:
-        fs: Sample rate in Hz, where the recording states none.
+        fs: Sample rate in Hz. It overrides one that the recording states.
+        default_fs: The rate of a recording that states none. For folders, manifests and lists, `fs` becomes this.
         rpm: Shaft speed, right to within 8 %. Without it the speed is estimated.
         bearing: A `Bearing`, its name, or several.
         channel: Names or zero-based indices of the channels to use; by default every vibration channel.
@@ -51,6 +52,7 @@ class Setup:
     """
 
     fs: float | None = None
+    default_fs: float | None = None
     rpm: float | None = None
     bearing: Any = ()
     channel: Any = ()
@@ -79,7 +81,7 @@ class Setup:
             "prior": checked_priors(self.prior if isinstance(self.prior, Mapping) else _typed_priors(self.prior)),
             "resample": str(self.resample).lower() in ("true", "yes", "1"),
         }
-        for name in ("fs", "rpm", "sensitivity", "line_hz"):
+        for name in ("fs", "default_fs", "rpm", "sensitivity", "line_hz"):
             if getattr(self, name) is not None:
                 settled[name] = number(name, getattr(self, name), above=0)
         for name in ("pulses_per_turn", "blades"):
@@ -107,6 +109,10 @@ class Setup:
                 raise InputError(f"the manifest gives {', '.join(given)}; a bearing needs all of {', '.join(_ORDERS)}")
             known["bearing"] = Bearing(*(values[name] for name in _ORDERS))
         return replace(self, **known)
+
+    def for_many(self) -> Self:
+        """For recordings that may differ in rate: `fs` then serves only those that state none."""
+        return replace(self, fs=None, default_fs=self.fs or self.default_fs)
 
     @property
     def reader_options(self) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""What many recordings hold: a summary of each, or a table of their features."""
+"""What many recordings hold: a summary of each, a manifest to fill in, or a table of their features."""
 
+import os
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -15,17 +16,17 @@ import polars as pl
 
 from .. import features as blocks
 from ..core import Block, Frame, InputError, Parallel
-from ..core.checks import one_of
-from ..io import FileStream, RecordingFile, open_recording, write_table
+from ..io import FileStream, RecordingFile, write_table
 from ..io.tables import gathered
-from .batch import Job, Outcome, Progress, Sources, collect
+from .batch import Job, OnError, Outcome, Progress, Sources, collect, successes
 from .fleet import Workers
-from .measurement import calibrated, opened
-from .model import FAMILIES, FRAME_FEATURES
+from .measurement import calibrated, opened, require_length
+from .model import FAMILIES, FRAME, FRAME_FEATURES, feature_names
 from .setup import Setup
 
-_FRAME, _ENVELOPE_TURNS = 4096, 40
+_ENVELOPE_TURNS = 40
 _PART_ROWS = 2**15
+_TO_FILL = ("file", "rpm", "bearing", "fs", "unit", "machine", "label")
 _CARRIED = ("label", "specimen", "machine")  # a manifest's columns that learning from the table needs
 
 
@@ -49,9 +50,44 @@ def summarise_all(sources: Sources, **reading: Any) -> Iterator[Outcome[Summary]
 
 
 def _summary(job: Job) -> Summary:
-    with open_recording(job.path, **job.setup.reader_options) as file:
+    with opened(job.path, job.setup, needs_rate=False) as file:
         seconds = file.fs and file.length / file.fs
         return Summary(file.fs, file.length, seconds, file.channels, file.units, file.start, file.rpm, file.notes)
+
+
+def write_manifest(
+    sources: Sources, out: str | PathLike[str], *, on_error: OnError = None, progress: Progress = iter, **reading: Any
+) -> int:
+    """Start a manifest to fill in, with the speed and the rate that each recording states. Returns how many it lists.
+
+    Args:
+        sources: Files and folders.
+        out: A new .csv file.
+        on_error: Is given each file that is no recording, which then has no row. Without it, that raises.
+        reading: The options of `sigkit.read`.
+
+    Example:
+        >>> write_manifest("exports", "route.csv", on_error=print)            # doctest: +SKIP
+        12
+    """
+    out = Path(out)
+    if out.suffix.lower() != ".csv" or out.exists():
+        raise InputError(f"cannot write {out}: a manifest needs a new name that ends in .csv")
+    work = partial(_manifest_row, out.resolve().parent)
+    rows = list(successes(Workers(progress=progress).process(work, collect(sources, Setup(**reading))), on_error))
+    if not rows:
+        raise InputError(f"none of the files is a recording, so {out} was not written")
+    write_table(pl.DataFrame(rows, dict.fromkeys(_TO_FILL, pl.String)), out)
+    return len(rows)
+
+
+def _manifest_row(folder: Path, job: Job) -> dict[str, str | None]:
+    summary = _summary(job)
+    require_length(summary.length)
+    file = Path(os.path.relpath(job.path.parent.resolve() / job.path.name, folder)).as_posix()
+    stated = {name: f"{value:.12g}" for name, value in (("rpm", summary.rpm), ("fs", summary.fs)) if value}
+    # A spreadsheet would take a name that starts with a sign for a formula.
+    return dict.fromkeys(_TO_FILL) | stated | {"file": file if file[0].isalnum() or file[0] == "." else f"./{file}"}
 
 
 def write_features(
@@ -62,7 +98,7 @@ def write_features(
     frame: int | None = None,
     hop: int | None = None,
     jobs: int | None = None,
-    on_error: Callable[[Outcome[Any]], None] | None = None,
+    on_error: OnError = None,
     progress: Progress = iter,
     **options: Any,
 ) -> int:
@@ -83,11 +119,8 @@ def write_features(
         on_error: Is given each recording that fails, which then has no rows. Without it, a failure is raised.
         options: Those of `Setup`, for the recordings whose manifest row has none of its own.
     """
-    typed = features if isinstance(features, str) else ",".join(features)
-    names = tuple(dict.fromkeys(name.strip().lower() for name in typed.split(",")))
-    for name in names:
-        one_of("each of features", name, FAMILIES)
-    Frame(_FRAME if frame is None else frame, hop)  # a bad size is said once, not for each file
+    names = feature_names(features, FAMILIES)
+    Frame(FRAME if frame is None else frame, hop)  # a bad size is said once, not for each file
     workers, found = Workers(jobs, progress=progress), _without_output(collect(sources, Setup(**options)), Path(out))
     carried = [name for name in _CARRIED if any(name in job.values for job in found)]
     rows = 0
@@ -97,12 +130,8 @@ def write_features(
         # A recording's rows wait on disk until all of it has proved readable.
         with tempfile.TemporaryDirectory(dir=Path(out).parent, prefix=".", ignore_cleanup_errors=True) as folder:
             work = partial(_write_parts, Path(folder).absolute(), names, frame, hop, carried)
-            for outcome in workers.process(work, found):
-                if outcome.error is not None:
-                    if on_error is None:
-                        raise InputError(f"{outcome.file}: {outcome.error}")
-                    on_error(outcome)
-                for part in outcome.result or ():
+            for parts in successes(workers.process(work, found), on_error):
+                for part in parts:
                     table = pl.read_ipc(part.read_bytes())
                     part.unlink()
                     rows += len(table)
@@ -150,7 +179,7 @@ def _write_parts(
 
 
 def _chain(file: RecordingFile, setup: Setup, names: Sequence[str], frame: int | None, hop: int | None) -> Block:
-    usual, families = _FRAME, []
+    usual, families = FRAME, []
     for name in names:
         if name in FRAME_FEATURES:
             families.append(getattr(blocks, FRAME_FEATURES[name])())

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -15,11 +15,12 @@ from ..core.checks import one_of, whole_number
 from ..core.errors import InputError
 from ..features.envelope import COLUMNS
 from ..machines import BEARING_FAULTS
-from .batch import Job, Outcome, Progress, Sources, collect
+from .batch import Job, OnError, Progress, Sources, collect, successes
 from .fleet import Workers
 from .fusion import ModelBank
 from .measurement import Measurement, opened, stretches
-from .model import BUILT_IN_PREFIX, Features, Model, nearest
+from .model import BUILT_IN_PREFIX, Features, Model, nearest, oddities
+from .results import HEALTHY
 from .setup import Setup
 
 NETWORKS = {"bp": "BPClassifier", "wavelet": "WaveletNetClassifier", "rbf": "RBFClassifier"}
@@ -31,8 +32,9 @@ class Example:
     """One labelled recording, reduced to a row.
 
     Attributes:
+        row: Its features; empty if the recording is unusable, or none were asked for.
         groups: Its specimen and machine, where the manifest names them.
-        loudness: Its RMS in decibels.
+        loudness: Its RMS in decibels; NaN if it is unusable.
         fingerprint: Equal for copies of one recording, whatever their gain.
     """
 
@@ -45,26 +47,26 @@ class Example:
 
     @classmethod
     def of(
-        cls, file: str, label: str, measurement: Measurement, row: dict[str, float], groups: dict[str, str]
+        cls, file: str, label: str, measurement: Measurement, features: Features | None, values: Mapping[str, Any]
     ) -> "Example":
-        x = measurement.samples[:, 0]
+        """From a recording's first stretch, and the `values` in its row of a manifest."""
+        groups = {name: values[name].casefold() for name in ("specimen", "machine", "equipment") if name in values}
+        if measurement.unusable:
+            return cls(file, label, {}, groups, np.nan, file)
+        x, row = measurement.samples[:, 0], features.extract(measurement)[0] if features else {}
         shape = np.packbits(np.diff(x[:4096]) > 0).tobytes() + str(len(x)).encode()
-        return cls(
-            file, label, row, groups, 20 * float(np.log10(x.std(dtype=float))), hashlib.sha256(shape).hexdigest()
-        )
+        loudness = 20 * float(np.log10(x.std(dtype=float)))
+        return cls(file, label, row, groups, loudness, hashlib.sha256(shape).hexdigest())
 
 
-def read_example(features: Features | None, job: Job) -> Example:
-    """One job as an example; without `features`, its row is empty."""
+def read_example(features: Features, job: Job, *, keep_unusable: bool = False) -> Example:
+    """One job as an example."""
     label, setup = job.label, job.setup
     with opened(job.path, setup) as recording:
         measurement = next(stretches(recording, setup))
-    if measurement.unusable:
+    if measurement.unusable and not keep_unusable:
         raise InputError(measurement.unusable)
-    groups: dict[str, str] = {
-        name: job.values[name].casefold() for name in ("specimen", "machine", "equipment") if name in job.values
-    }
-    return Example.of(job.file, label, measurement, features.extract(measurement)[0] if features else {}, groups)
+    return Example.of(job.file, label, measurement, features, job.values)
 
 
 def fit_model(examples: Sequence[Example], features: Features, network: str = "bp", seed: int = 0) -> Model:
@@ -92,7 +94,9 @@ def fit_model(examples: Sequence[Example], features: Features, network: str = "b
     apart = [nearest(seen[groups == one], seen[groups != one]).max() for one in set(groups) if (groups != one).any()]
     summary = f"{network} network on {', '.join(features.names)}, trained on {len(examples)} recordings"
     spacing = float(np.median(apart or [0]))
-    return Model(features, columns, tuple(estimator.classes_.tolist()), estimator.network_, seen, spacing, summary)
+    tolerated = {one for example in examples if example.label == HEALTHY for one in oddities(example.row)}
+    classes = tuple(estimator.classes_.tolist())
+    return Model(features, columns, classes, estimator.network_, seen, spacing, summary, tuple(sorted(tolerated)))
 
 
 def _lent(rows: np.ndarray, labels: list[str]) -> tuple[np.ndarray, list[str], np.ndarray]:
@@ -120,7 +124,7 @@ def train(
     network: str = "bp",
     seed: int = 0,
     bank: bool = False,
-    on_error: Callable[[Outcome], None] | None = None,
+    on_error: OnError = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = iter,
@@ -145,7 +149,7 @@ def train(
     one_of("network", network, NETWORKS)
     listed = collect(manifest, Setup(**options), ("label", "equipment") if bank else ("label",))
     outcomes = Workers(jobs, scheduler, progress).process(partial(read_example, recipe), listed)
-    examples = succeeded(outcomes, on_error)
+    examples = list(successes(outcomes, on_error))
     if not bank:
         return fit_model(examples, recipe, network, seed)
     kinds = grouped(examples, "equipment")
@@ -164,16 +168,3 @@ def grouped(examples: Sequence[Example], by: str) -> dict[str, list[Example]]:
             raise InputError(f"{example.file} names no {by}; fill that cell in")
         groups[example.groups[by]].append(example)
     return groups
-
-
-def succeeded(outcomes: Any, on_error: Callable[[Outcome], None] | None) -> list[Any]:
-    """The results of the jobs that worked."""
-    results = []
-    for outcome in outcomes:
-        if outcome.error is None:
-            results.append(outcome.result)
-        elif on_error is None:
-            raise InputError(f"{outcome.file}: {outcome.error}")
-        else:
-            on_error(outcome)
-    return results

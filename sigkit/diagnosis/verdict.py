@@ -1,5 +1,6 @@
 """From a recording to a verdict."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields, replace
 from os import PathLike
 from typing import Any
@@ -7,22 +8,21 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import one_of
-from ..core.errors import InputError
 from ..features.families import Family
 from ..features.lines import SLIP
 from ..machines import BEARING_FAULTS
+from .baselines import mismatch, read_baseline, shared_baseline
 from .bearings import SYMBOLS, BearingCase, examine_bearings
 from .fusion import ModelBank, with_prior
 from .gears import examine_gears
 from .measurement import FEWEST_TURNS, Measurement, opened, stretches
-from .model import Model
+from .model import BUILT_IN, Model
 from .results import FAULTS, HEALTHY, INCONCLUSIVE, Diagnosis, Finding, Severity, Traces
 from .setup import Setup
-from .severity import TOP_OF_BAND, severity, to_velocity
+from .severity import TOP_OF_BAND, severity
 from .shaft import examine_shaft, named_sources
 from .traces import line_trace, plain_traces
 
-_SAME_SPEED = 0.1  # unbalance grows with the square of speed, so a baseline must be this close
 _STRIKING = 8.0  # the weight of six harmonics some 15 dB above the floor
 
 
@@ -44,8 +44,15 @@ def diagnose(x: Any, *, model: Model | ModelBank | str | PathLike[str] | None = 
     return diagnose_with(x, Setup(**options), Model.resolve(model))
 
 
-def diagnose_with(x: Any, setup: Setup, judge: Model | ModelBank | None = None) -> Diagnosis:
-    """`diagnose` for options that are already checked."""
+def diagnose_with(x: Any, setup: Setup, judge: Model | ModelBank | None = None, *, batch: bool = False) -> Diagnosis:
+    """`diagnose` for options that are already checked. Recordings in a `batch` share the work on a baseline."""
+    return overall(result for _, result in diagnosed_stretches(x, setup, judge, batch=batch))
+
+
+def diagnosed_stretches(
+    x: Any, setup: Setup, judge: Model | ModelBank | None, *, batch: bool
+) -> Iterator[tuple[Measurement, Diagnosis]]:
+    """Each stretch of a recording, with what it shows."""
     model, priors = judge.pick(setup.equipment) if isinstance(judge, ModelBank) else (judge, {})
     for cause in setup.prior:
         one_of("each cause in prior", cause, model.classes if model else FAULTS)
@@ -53,11 +60,16 @@ def diagnose_with(x: Any, setup: Setup, judge: Model | ModelBank | None = None) 
     with opened(x, setup) as recording:
         if setup.axial is not None:
             setup = replace(setup, axial=recording.select(setup.axial).channels[0])
-        baseline = _baseline(setup, recording.fs, recording.units[0])
-        results = [_diagnose_stretch(stretch, baseline, model) for stretch in stretches(recording, setup)]
-    results.sort(key=concern, reverse=True)
-    # Among many stretches the worst may be one knock, so the next one speaks.
-    return results[1 if len(results) >= 4 else 0]
+        read = shared_baseline if batch else read_baseline
+        baseline = None if setup.baseline is None else read(setup, recording.fs, recording.units[0])
+        for stretch in stretches(recording, setup):
+            yield stretch, _diagnose_stretch(stretch, baseline, model)
+
+
+def overall(results: Iterable[Diagnosis]) -> Diagnosis:
+    """The one that speaks for all of a recording's stretches. Among many, the worst may be one knock."""
+    ranked = sorted(results, key=concern, reverse=True)
+    return ranked[1 if len(ranked) >= 4 else 0]
 
 
 def concern(result: Diagnosis) -> tuple[int, float]:
@@ -66,22 +78,6 @@ def concern(result: Diagnosis) -> tuple[int, float]:
         return 2, result.findings[0].confidence
     suspicion = max((chance for name, chance in result.probabilities.items() if name != HEALTHY), default=0.0)
     return int(result.verdict == INCONCLUSIVE), suspicion
-
-
-def _baseline(setup: Setup, fs: float | None, unit: str) -> Measurement | None:
-    if setup.baseline is None:
-        return None
-    # A bare array was recorded as this one was.
-    bare = not isinstance(setup.baseline, str | PathLike) and not hasattr(setup.baseline, "fs")
-    try:
-        with opened(setup.baseline, replace(setup, fs=fs) if bare else setup) as recording:
-            recording = replace(recording, units=tuple(own or unit for own in recording.units))
-            baseline = next(stretches(recording, setup))
-    except InputError as error:
-        raise InputError(f"the baseline cannot be used: {error}") from error
-    if baseline.unusable:
-        raise InputError(f"the baseline cannot be used: {baseline.unusable}")
-    return baseline
 
 
 def _diagnose_stretch(measurement: Measurement, baseline: Measurement | None, model: Model | None) -> Diagnosis:
@@ -101,8 +97,8 @@ def _diagnose_stretch(measurement: Measurement, baseline: Measurement | None, mo
     case = examine_bearings(measurement) if model is None else model.examine(measurement)
     findings, reasons = list(case.findings), [*measurement.doubts, *case.doubts, *_signal_doubts(measurement)]
     if model is None:
-        if baseline and (mismatch := _mismatch(measurement, baseline)):
-            reasons.append(f"The baseline was not used: {mismatch}.")
+        if baseline and (why := mismatch(measurement, baseline)):
+            reasons.append(f"The baseline was not used: {why}.")
             baseline = None
         gear_findings, gear_doubts = examine_gears(measurement, baseline)
         for finding in examine_shaft(measurement, baseline) + gear_findings:
@@ -131,18 +127,6 @@ def _diagnose_stretch(measurement: Measurement, baseline: Measurement | None, mo
     )
 
 
-def _mismatch(measurement: Measurement, baseline: Measurement) -> str | None:
-    now, then = (60 * one.survey.speed.hertz for one in (measurement, baseline))
-    if len(baseline.channels) != len(measurement.channels):
-        return f"it has {len(baseline.channels)} usable channels and this recording {len(measurement.channels)}"
-    units = (*baseline.units, *measurement.units)
-    if baseline.units != measurement.units and any(to_velocity(unit, np.ones(1)) is None for unit in units):
-        return f"its unit, {baseline.units[0]!r}, does not convert to {measurement.units[0]!r}"
-    if abs(now / then - 1) > _SAME_SPEED:
-        return f"it was taken at {then:.0f} rpm and this recording at {now:.0f}"
-    return None
-
-
 def _signal_doubts(measurement: Measurement) -> list[str]:
     survey = measurement.survey
     if survey.featureless:
@@ -152,8 +136,7 @@ def _signal_doubts(measurement: Measurement) -> list[str]:
     estimate = f"The speed was estimated at {60 * survey.speed.hertz:.0f} rpm"
     if not survey.speed.sure:
         return [f"{estimate}, but others fit nearly as well; give the speed."]
-    shaft = np.array([survey.speed.hertz])
-    if ((survey.lines.comb(shaft)[:, 0] > _STRIKING) & (survey.envelopes.kurtosis > 1)).any():
+    if survey.lines.comb(np.array([survey.speed.hertz])).max() > _STRIKING:
         return [f"{estimate} from impacts, which could as well be a bearing fault's; give the speed."]
     return []
 
@@ -173,13 +156,13 @@ def _notes(measurement: Measurement, levels: tuple[Severity, ...]) -> list[str]:
 
 def _settings(measurement: Measurement, model: Model | None) -> dict[str, object]:
     setup = measurement.setup
-    given = {field.name: getattr(setup, field.name) for field in fields(setup)}
+    given = {field.name: getattr(setup, field.name) for field in fields(setup) if field.name != "default_fs"}
     given["bearing"] = tuple({name: round(order, 4) for name, order in asdict(one).items()} for one in setup.bearing)
     if setup.baseline is not None:
         given["baseline"] = str(setup.baseline) if isinstance(setup.baseline, str | PathLike) else "given"
     given["prior"] = tuple(f"{cause} {chance:g}" for cause, chance in setup.prior.items())
     given |= {"fs": measurement.fs, "channel": measurement.channels, "seconds": round(measurement.seconds, 3)}
-    given["model"] = "built-in" if model is None else model.summary
+    given["model"] = BUILT_IN if model is None else model.summary
     return {name: value for name, value in given.items() if value is not None and value is not False and value != ()}
 
 

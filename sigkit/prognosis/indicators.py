@@ -8,7 +8,8 @@ import numpy as np
 from scipy import fft
 
 from ..core.errors import InputError
-from ..diagnosis.measurement import Measurement, opened, stretches
+from ..diagnosis.measurement import Measurement, opened, require_length, stretches
+from ..diagnosis.results import Diagnosis
 from ..diagnosis.setup import Setup
 from ..diagnosis.severity import severity
 from ..diagnosis.traces import thinned
@@ -18,7 +19,6 @@ from ..machines import BEARING_FAULTS
 
 OVERALL = "overall"
 _BANDS = 4
-_FEWEST_SAMPLES = 256
 _CLEAR = 24.0  # summed height of three harmonics; the best comb in noise reaches about 15
 _WATERFALL_POINTS = 200
 
@@ -35,7 +35,9 @@ class Reading:
         buried: Indicators whose lines do not rise above the noise, so that their values are only upper bounds.
         rpm: The shaft speed, if it is known.
         start: When it was recorded, if the file says.
+        samples: Its length.
         trace: Its spectrum, as rows of Hz and amplitudes.
+        diagnosis: Where one was asked for.
     """
 
     values: dict[Name, float]
@@ -44,14 +46,14 @@ class Reading:
     start: datetime | None = None
     samples: int = 0
     trace: np.ndarray | None = field(default=None, repr=False, compare=False)
+    diagnosis: Diagnosis | None = None
 
 
 def take_reading(x: Any, setup: Setup) -> Reading:
     """The indicators of an array, recording or file. Clipped and very short records still have levels."""
     with opened(x, setup) as recording:
         record = next(stretches(recording, setup, screened=False))
-    if len(record.samples) < _FEWEST_SAMPLES:
-        raise InputError(f"the recording is too short: it has {len(record.samples)} samples; record for longer")
+    require_length(len(record.samples))
     live = np.flatnonzero(np.ptp(record.samples, axis=0) > 0)
     if not len(live):
         raise InputError("the recording is constant; check the sensor, its cable and its gain")

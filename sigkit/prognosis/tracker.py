@@ -221,11 +221,10 @@ def trend(
             f"{next(job.file for job in listed if 'time' not in job.values)} has no time; fill that cell in"
         )
     listed = sorted(timed, key=lambda job: job.values["time"]) or listed
-    return _statuses(listed, Workers(jobs, scheduler, progress).process(read_job, listed), partial(Trend, learn))
+    return _statuses(listed, Workers(jobs, scheduler, progress).process(_read_job, listed), partial(Trend, learn))
 
 
-def read_job(job: Job) -> Reading:
-    """The indicators of one listed recording."""
+def _read_job(job: Job) -> Reading:
     return take_reading(job.path, job.setup)
 
 

@@ -19,11 +19,14 @@ from ..core.checks import number, one_of, whole_number
 from ..core.files import replacing
 from ..diagnosis.batch import LINE_START, Job, Outcome, recordings_in
 from ..diagnosis.fleet import attempt
-from ..diagnosis.measurement import MAX_CHANNELS, STRETCH_VALUES
+from ..diagnosis.measurement import FEWEST_SAMPLES, MAX_CHANNELS, STRETCH_VALUES, opened
+from ..diagnosis.model import Model
+from ..diagnosis.results import Diagnosis
 from ..diagnosis.setup import Setup
+from ..diagnosis.verdict import diagnose_with
 from ..io.source import first_bytes
 from .indicators import Reading, take_reading
-from .tracker import Trend, advanced, read_job
+from .tracker import Trend, advanced
 
 FORMATS = ("text", "int16", "int32", "float32", "float64")
 _POLL_SECONDS = 0.25
@@ -38,6 +41,8 @@ class Monitor:
         state: The file that holds its progress. If it exists, the monitor goes on from there.
         emit: Is given each line.
         out: A file that gets each line exactly once, however the monitor is stopped.
+        model: A trained model, its file, or `"built-in"`. Each line then has that diagnosis of its record too:
+            the `verdict`, its `confidence` and the `reasons`.
         learn: As for `Trend`.
         options: Those of `sigkit.diagnose`.
 
@@ -55,10 +60,12 @@ class Monitor:
         *,
         emit: Callable[[str], None] = print,
         out: str | PathLike[str] | None = None,
+        model: Any = None,
         learn: int = 10,
         **options: Any,
     ) -> None:
         self.path, self.emit, self.setup = Path(state), emit, Setup(**options)
+        self.diagnoses, self.model = model is not None, Model.resolve(model)
         self.out = None if out is None else Path(out).absolute()
         fresh = {"trend": Trend(learn), "lines": 0, "log": None, "seen": {}, "length": 0, "taken": 0, "held": None}
         self.saved: dict[str, Any] = archive.load(state) if self.path.exists() else fresh
@@ -89,7 +96,8 @@ class Monitor:
         channels, fs = whole_number("channels", channels, 1, MAX_CHANNELS), self.setup.fs
         if fs is None:
             raise InputError("a stream of samples states no rate; give it as fs=, in Hz")
-        size = whole_number("seconds times fs", round(number("seconds", seconds, above=0) * fs), 256, STRETCH_VALUES)
+        size = round(number("seconds", seconds, above=0) * fs)
+        whole_number("seconds times fs", size, FEWEST_SAMPLES, STRETCH_VALUES)
         framer = Framer(Spec(shape=(channels,)), size, size)
         chunks = _text_rows(source, channels) if form == "text" else _binary_rows(source, form, channels)
         if (held := self.saved["held"]) is not None and held.shape[1] == channels:
@@ -108,10 +116,17 @@ class Monitor:
                 self.saved["held"] = framer.snapshot()["rows"]
             self._save()
 
+    def _read(self, x: Any, setup: Setup) -> Reading:
+        with opened(x, setup) as recording:
+            reading = take_reading(recording, setup)
+            if not self.diagnoses:
+                return reading
+            return replace(reading, diagnosis=diagnose_with(recording, setup, self.model, batch=True))
+
     def _take_frame(self, samples: np.ndarray, fs: float, held: np.ndarray) -> None:
         start = self.saved["taken"]
         job = Job(f"samples {start} to {start + len(samples)}", Path(), self.setup)
-        outcome = attempt(lambda _: take_reading(samples, self.setup), job)
+        outcome = attempt(lambda _: self._read(samples, self.setup), job)
         # Running time, which is what wears a machine, and is the same whether samples come live or are replayed.
         self._commit(
             outcome, datetime(2000, 1, 1) + timedelta(seconds=start / fs), taken=start + len(samples), held=held
@@ -131,7 +146,7 @@ class Monitor:
                 continue
             if age < settle:
                 return False
-            outcome = attempt(read_job, Job(name, file, self.setup))
+            outcome = attempt(lambda job: self._read(job.path, job.setup), Job(name, file, self.setup.for_many()))
             unfinished = outcome.result is None or outcome.result.samples < self.saved["length"]
             if unfinished and age < _PATIENCE * settle:
                 return False
@@ -148,7 +163,8 @@ class Monitor:
         outcome = advanced(history, reading, when)
         if outcome.result is not None and not dated:
             outcome = Outcome(outcome.file, replace(outcome.result, time=None))
-        line = outcome.json("state", record=self.saved["lines"])
+        said = _verdict(reading.result.diagnosis if reading.result else None) if self.diagnoses else {}
+        line = outcome.json("state", **said, record=self.saved["lines"])
         saved = self.saved | progress | {"trend": history, "lines": self.saved["lines"] + 1}
         if self.out is not None:
             with self.out.open("ab") as log:
@@ -176,6 +192,11 @@ class Monitor:
                 if log.read(_LONGEST_LINE).count(b"\n") <= 1 and size - known < _LONGEST_LINE:
                     size = log.truncate(known)
         self.saved["log"] = (str(out), size)
+
+
+def _verdict(result: Diagnosis | None) -> dict[str, Any]:
+    confidence = result.findings[0].confidence if result and result.findings else None
+    return {"verdict": result and result.verdict, "confidence": confidence, "reasons": result.reasons if result else ()}
 
 
 def _binary_rows(source: BinaryIO, form: str, channels: int) -> Iterator[np.ndarray]:

@@ -1,11 +1,15 @@
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 from sigkit.cli import main
+from sigkit.simulate import BearingFault, Machine, ShaftHarmonics
 
 
 @pytest.fixture
@@ -44,6 +48,55 @@ def test_a_bad_file_in_a_folder_costs_only_its_own_row(run, manifest, tmp_path):
     status, out, err = run("diagnose", ".", "--rpm", 1200, "--bearing", 6205, "--json")
     assert [json.loads(line)["verdict"] for line in out.splitlines()] == [None, "outer_race"]
     assert status == 1 and err.startswith("sigkit: a.wav: ") and err.count("\n") == 1
+
+
+@pytest.fixture
+def exports(manifest, tmp_path):
+    """An outer-race fault in a file that states 12 kHz, an inner-race fault in one with no rate, and a list."""
+    (tmp_path / "in/fan").mkdir(parents=True)
+    shutil.copy(manifest.parent / "6.wav", tmp_path / "in/-pump.wav")
+    np.save(
+        tmp_path / "in/fan/de.npy", Machine(sources=(ShaftHarmonics(), BearingFault("inner_race"))).record(1, 20_000)
+    )
+    (tmp_path / "in/assets.csv").write_text("Asset,Speed\nPump,1200\nFan,1800\n")
+
+
+def test_a_folder_becomes_a_manifest_and_then_a_report(run, exports, tmp_path):
+    status, _, err = run("manifest", "in", "--out", "in/route.csv")
+    route = tmp_path / "in/route.csv"
+    assert status == 0 and "assets.csv is left out" in err
+    assert route.read_text().splitlines()[1:] == ["./-pump.wav,,,12000,,,", "fan/de.npy,,,,,,"]
+    filled = route.read_text().replace("wav,,", "wav,1200,6205").replace("fan/de.npy,,,", "fan,1800,6205,20000")
+    route.write_text(filled)
+    assert run("manifest", "in", "--out", route)[0] == 1 and route.read_text() == filled
+    status, out, _ = run("diagnose", route, "--json", "--report", "page.html")
+    assert (status, [json.loads(line)["verdict"] for line in out.splitlines()]) == (0, ["outer_race", "inner_race"])
+    assert "2 with a fault" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_rate_given_for_a_folder_leaves_stated_rates_alone(run, exports):
+    def rates(source):
+        return [json.loads(line)["fs"] for line in run("info", source, "--fs", 20_000, "--json")[1].splitlines()]
+
+    assert (rates("in"), rates("in/-pump.wav")) == ([12_000, 20_000, 20_000], [20_000])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
+def test_ctrl_c_stops_a_long_batch_at_once_and_leaves_no_half_written_file(manifest, tmp_path):
+    (tmp_path / "list.csv").write_text("file,rpm,bearing\n" + f"{manifest.parent / '6.wav'},1200,6205\n" * 2000)
+    # A test that runs in the background inherits a SIGINT that is ignored.
+    code = "import signal, sigkit.cli; signal.signal(signal.SIGINT, signal.default_int_handler); sigkit.cli.main()"
+    command = [sys.executable, "-c", code, "diagnose", "list.csv", "--out", "rows", "--report", "page.html"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        try:
+            child.stdout.readline()
+            child.send_signal(signal.SIGINT)
+            err = child.communicate(timeout=3)[1]  # a second, and room for a busy machine
+        finally:
+            child.kill()
+    assert child.returncode and b"Traceback" not in err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["list.csv", "rows"]
+    assert {json.loads(line)["verdict"] for line in (tmp_path / "rows").read_text().splitlines()} == {"outer_race"}
 
 
 @pytest.mark.parametrize(

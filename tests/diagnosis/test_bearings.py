@@ -51,9 +51,12 @@ def test_orders_beside_shaft_harmonics_are_still_found(fault):
 
 def test_findings_do_not_change_with_unit_gain_or_offset():
     x = recording(BearingFault("inner_race", level=1.2))
-    reference = diagnose(x).probabilities
+    reference = diagnose(x)
+    assert reference.verdict == "inner_race"
     for variant, options in ((x * 1e-9, {}), (x * 1e9, {}), (x + 1e4, {}), (x.astype("f4"), {"unit": "m/s^2"})):
-        assert diagnose(variant, **options).probabilities == pytest.approx(reference, abs=1e-3)
+        result = diagnose(variant, **options)
+        assert [finding.fault for finding in result.findings] == ["inner_race"]
+        assert result.probabilities == pytest.approx(reference.probabilities, abs=1e-3)
 
 
 def test_a_ball_fault_is_shown_at_twice_bsf_with_cage_sidebands():
@@ -81,6 +84,12 @@ def test_lines_that_fit_no_given_bearing_are_reported_with_their_order(bearing):
     result = diagnose(recording(BearingFault("inner_race")), bearing=bearing)
     assert result.verdict == "inconclusive" and not result.findings
     assert result.sources[0].order == pytest.approx(5.415, rel=3e-3)
+
+
+def test_a_comb_with_harmonics_hidden_by_the_mains_is_not_called_healthy():
+    x = Machine(2950, Bearing.named("6203"), (ShaftHarmonics(), BearingFault("outer_race"))).record(4, 25_600)
+    result = sigkit.diagnose(x, fs=25_600, rpm=2950)  # twice its rate is 300 Hz
+    assert (result.verdict, round(result.sources[0].order, 2)) == ("inconclusive", 3.05)
 
 
 def test_a_fault_order_on_a_shaft_harmonic_is_not_called_healthy():
@@ -141,3 +150,7 @@ def test_published_recordings_are_diagnosed(data):
     assert sigkit.diagnose(folder / "105_0.mat", fs=12_000, rpm=1797, bearing="6205").verdict == "inner_race"
     nice = Bearing(3.245, 4.755, 2.5545, 0.4056)
     assert sigkit.diagnose(folder / "OuterRaceFault_vload_1.mat", rpm=1500, bearing=nice).verdict == "outer_race"
+
+
+def test_a_faults_own_rate_does_not_pass_for_a_sound_shaft(data):
+    assert sigkit.diagnose(data / "vibration/originals/OuterRaceFault_vload_1.mat").verdict == "inconclusive"

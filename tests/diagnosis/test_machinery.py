@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import sigkit
+from sigkit.diagnosis import baselines, diagnose_all
 from sigkit.simulate import BearingFault, GearMesh, Knocks, Machine, Mains, ShaftHarmonics
 
 FS = 12_000
@@ -48,6 +49,16 @@ def test_a_bent_shaft_shows_along_the_axis():
 
     assert diagnose(pair(2, 6), baseline=pair(0, 0), axial=1).verdict == "bent_shaft"
     assert diagnose(pair(6, 2), baseline=pair(0, 0), axial=1).verdict == "unbalance"
+
+
+def test_a_batch_reads_its_baseline_once_and_again_when_it_changes(tmp_path, monkeypatch):
+    reads, read, files = [], baselines.read_baseline, [tmp_path / "x.npy"] * 2
+    monkeypatch.setattr(baselines, "read_baseline", lambda *arguments: reads.append(1) or read(*arguments))
+    np.save(files[0], recording(SHAFT_FAULTS[0]))
+    for count, (sound, verdict) in enumerate([(recording(), "unbalance"), (np.load(files[0])[1:], "healthy")], start=1):
+        np.save(tmp_path / "sound.npy", sound)
+        outcomes = diagnose_all(files, fs=FS, rpm=1500, bearing="6205", baseline=tmp_path / "sound.npy")
+        assert ([outcome.result.verdict for outcome in outcomes], len(reads)) == ([verdict] * 2, count)
 
 
 def test_a_baseline_at_another_speed_is_not_used():

@@ -1,3 +1,5 @@
+import io
+import json
 import shutil
 
 import numpy as np
@@ -7,7 +9,17 @@ import soundfile
 import sigkit
 from sigkit import InputError
 from sigkit.diagnosis import evaluate, train
-from sigkit.simulate import BearingFault, Machine, ShaftHarmonics
+from sigkit.prognosis import Monitor
+from sigkit.simulate import BearingFault, Impacts, Machine, ShaftHarmonics
+
+
+@pytest.fixture(scope="module")
+def model(manifest):
+    return train(manifest)
+
+
+def running(*sources):
+    return Machine(sources=(ShaftHarmonics(), *sources)).record(2, 12_000)
 
 
 def edited(manifest, folder, edit):
@@ -40,6 +52,39 @@ def test_a_recording_unlike_the_training_set_is_not_forced_into_a_class(manifest
     x = 1000 * Machine(sources=(ShaftHarmonics((30.0,)),)).record(1, 12_000)
     result = sigkit.diagnose(x, fs=12_000, rpm=1800, model=train(manifest, features="statistics"))
     assert result.verdict == "inconclusive" and "unlike" in result.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("x", "fs", "reason"),
+    [
+        (running(BearingFault("cage", level=3)), 12_000, "unlike"),
+        (running(BearingFault("rolling_element", level=3)), 12_000, "unlike"),
+        (np.sin(np.arange(24_000) / 6) + 0.01 * np.random.default_rng(0).standard_normal(24_000), 12_000, "unlike"),
+        (running(Impacts(6.4, level=4)), 12_000, "fits no given bearing"),
+        (running()[::6], 2000, "too low"),
+    ],
+    ids=["cage", "ball", "tone", "another bearing", "slow"],
+)
+def test_the_default_model_reports_what_it_has_not_seen_or_cannot_see(model, x, fs, reason):
+    result = sigkit.diagnose(x, fs=fs, rpm=1800, bearing="6205", model=model)
+    assert result.verdict == "inconclusive" and reason in " ".join(result.reasons)
+
+
+def test_a_monitor_gives_a_saved_models_verdict_on_each_record(model, tmp_path):
+    sigkit.save(model, tmp_path / "model")
+    x, lines = np.concatenate([running(), running(BearingFault("inner_race", level=3)), np.zeros(24_000)]), []
+    options = {"fs": 12_000, "rpm": 1800, "bearing": "6205", "model": tmp_path / "model", "emit": lines.append}
+    Monitor(tmp_path / "state", **options).listen(io.BytesIO(x.tobytes()), form="float64", seconds=2)
+    assert [json.loads(line)["verdict"] for line in lines] == ["healthy", "inner_race", None]
+
+
+@pytest.mark.parametrize("options", [{}, {"model": "built-in"}])
+def test_evaluation_counts_an_unusable_recording_as_missed(manifest, tmp_path, options):
+    copy = edited(manifest, tmp_path, lambda text: "\n".join(text.splitlines()[::2]))
+    soundfile.write(tmp_path / "7.wav", np.zeros(12_000), 12_000)
+    result = evaluate(copy, **options)
+    assert ("7.wav", "outer_race", "inconclusive") in result.verdicts
+    assert (result.rates["missed"].count, result.rates["missed"].total) == (1, 6)
 
 
 @pytest.mark.parametrize("options", [{"by": "specimen"}, {"by": "machine"}, {"model": "built-in"}])

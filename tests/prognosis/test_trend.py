@@ -34,7 +34,7 @@ def test_a_growing_fault_passes_through_each_state_and_is_named(fault):
         statuses.append(history.update(record(seed, source), time=datetime(2026, 1, 1) + timedelta(seed), **OPTIONS))
     assert states(statuses).startswith("l" * 10 + "n" * 5) and states(statuses).endswith("aaa")
     assert "nw" in states(statuses) and statuses[-1].fault == fault
-    assert statuses[-1].life.unit == "hours"
+    assert statuses[-1].life.unit == "hours" and statuses[-1].trace.shape[0] == 2
 
 
 def test_one_knock_raises_nothing_and_a_stop_changes_nothing():
