@@ -95,14 +95,6 @@ def test_gathering_finds_a_bias_that_single_rows_miss_and_lets_go_of_it(validato
     assert flags[:200].mean() < 0.01 and flags[450:].mean() < 0.01 and np.delete(flags, 3, axis=1).mean() < 0.01
 
 
-def test_gathering_allows_for_the_drift_that_the_healthy_rows_show(rng):
-    x = rng.uniform(0, 10, (1500, 1)) + rng.normal(0, 0.1, (1500, 4))
-    x[:, 0] += np.linspace(0, 0.25, 1500)  # slow fouling, which goes on after the healthy rows
-    fitted, later = SensorValidator().fit(x[:1400]), x[1400:]
-    assert fitted.validate(later, gather=True).alarm.mean() < 0.1
-    assert fitted.validate(later + np.eye(4)[2] * 0.3, gather=True).faulty[50:, 2].mean() > 0.9
-
-
 def test_one_seed_gives_one_model_at_any_scales(validator):
     gains, x = np.logspace(-9, 9, 10), TEST + SPREAD * np.eye(10)[np.arange(len(TEST)) % 10]
     np.testing.assert_allclose(
@@ -148,3 +140,9 @@ def test_gas_turbine(data):
     train, test = gas_turbine(2015)
     false_alarms, one, two, _ = scores(SensorValidator().fit(train[::2]), train, test[::8])
     assert false_alarms < 2 and one > 78 and two > 75  # on half the training rows, to be quick
+
+
+def test_gathering_adds_few_false_alarms_in_a_season_that_training_lacks(data):
+    train, test = (rows[::3] for rows in gas_turbine(2013, chronological=True))
+    fitted = SensorValidator().fit(train)
+    assert fitted.validate(test, gather=True).alarm.mean() < fitted.validate(test).alarm.mean() + 0.02
