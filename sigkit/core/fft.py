@@ -4,6 +4,8 @@ It uses the processor's wide vectors and costs a microsecond a call, where SciPy
 Precision is kept. `size` pads the input with zeros or cuts it short, and a contiguous `out` receives the result.
 """
 
+import math
+
 import numpy as np
 from rocket_fft import c2c, c2r, good_size, r2c
 
@@ -46,6 +48,23 @@ def ifft(spectra: np.ndarray, size: int | None = None, out: np.ndarray | None = 
     return fft(spectra, size, out, False)
 
 
+def hann(size: int) -> np.ndarray:
+    """`np.hanning(size)`, several times faster when long: each value is a product of two from short tables."""
+    if size < 2**12:
+        return np.hanning(size)
+    angles = np.pi / (size - 1) * np.arange(math.isqrt(size) + 1)
+    coarse = len(angles) * angles
+    sines = np.column_stack([np.sin(coarse), np.cos(coarse)]) @ np.array([np.cos(angles), np.sin(angles)])
+    return np.square(sines, out=sines).ravel()[:size]
+
+
+def power(spectra: np.ndarray, bins: int | None = None) -> np.ndarray:
+    """The squared magnitudes of contiguous `spectra`, or of their first `bins` bins."""
+    out = np.empty((*spectra.shape[:-1], bins or spectra.shape[-1]), real_dtype(spectra.dtype))
+    _square(spectra.reshape(-1, spectra.shape[-1]), out.reshape(-1, out.shape[-1]))
+    return out
+
+
 def _rows(x: np.ndarray, size: int, dtype: np.dtype) -> np.ndarray:
     if size <= x.shape[-1]:
         return in_dtype(x[..., :size], dtype).reshape(-1, size)
@@ -67,3 +86,10 @@ def _to_samples(rows: np.ndarray, out: np.ndarray) -> None:
 @kernel
 def _complex(rows: np.ndarray, out: np.ndarray, forward: bool) -> None:
     c2c(rows, out, _LAST_AXIS, forward, 1.0 if forward else 1 / out.shape[1], 1)
+
+
+@kernel
+def _square(spectra: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        for k in range(out.shape[1]):
+            out[row, k] = spectra[row, k].real * spectra[row, k].real + spectra[row, k].imag * spectra[row, k].imag

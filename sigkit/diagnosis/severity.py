@@ -3,8 +3,8 @@
 from bisect import bisect_right
 
 import numpy as np
-from scipy import fft
 
+from ..core import fft
 from ..machines import convert, quantity
 from .results import Severity
 from .setup import ZONE_LIMITS
@@ -30,13 +30,13 @@ def severity(
     rms = peak * float(np.sqrt(np.mean((x / peak) ** 2))) if peak else 0.0
     acceleration = float(convert(rms, unit, "m/s2")) if quantity(unit) == "acceleration" else None
     # Integrating in the spectrum, and only inside the band, cannot blow up low frequencies.
-    hertz = fft.rfftfreq(len(x), 1 / fs)
+    hertz = np.fft.rfftfreq(len(x), 1 / fs)
     lowest = 2.0 if rpm and rpm < 600 else 10.0
     # A line on the edge, as at 600 rpm, spreads two bins beyond it.
     band = (hertz >= max(lowest - 2 * fs / len(x), lowest / 2)) & (hertz <= TOP_OF_BAND)
     gain, velocity, zone = to_velocity(unit, hertz[band]), None, None
     if gain is not None and len(x) / fs * lowest >= 2:
-        window = np.hanning(len(x))
+        window = fft.hann(len(x))
         power = np.abs(fft.rfft(x * window)[band] * gain) ** 2
         velocity = float(np.sqrt(2 * power.sum() / (len(x) * np.sum(window**2))))
         zone = "ABCD"[bisect_right(ZONE_LIMITS[machine_class], velocity)] if machine_class else None

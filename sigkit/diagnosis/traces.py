@@ -1,8 +1,8 @@
 """The curves that a report draws, thinned so that a result stays small and no peak is lost."""
 
 import numpy as np
-from scipy import fft
 
+from ..core import fft
 from ..features.lines import Lines
 from .measurement import Measurement
 from .results import Traces
@@ -30,7 +30,7 @@ def plain_traces(measurement: Measurement, channel: int) -> Traces:
     """The waveform and amplitude spectrum of one channel."""
     x = measurement.samples[:, channel]
     starts = _starts(len(x))
-    window = np.hanning(len(x) + 2)[1:-1]
+    window = fft.hann(len(x) + 2)[1:-1]
     amplitudes = np.abs(fft.rfft((x - x.mean(dtype=float)) * window)) * (2 / window.sum())
     return Traces(
         measurement.channels[channel],

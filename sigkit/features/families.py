@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..core import fft
 from ..machines import BEARING_FAULTS, Bearing
 from ..transforms.demodulation import Band
 from .lines import HARMONICS, SLIP, Lines, weight
@@ -156,7 +157,8 @@ def _persistence(survey: Survey, view: int, hertz: np.ndarray) -> float:
     values = survey.envelopes.values[view]
     parts = _PARTS * max(1, round(survey.seconds * survey.speed.hertz / TURNS_PER_SPECTRUM))
     size = len(values) // parts
-    phasors = np.exp(-2j * np.pi * np.outer(np.arange(size) / survey.envelopes.rate, hertz))
-    windowed = values[: parts * size].reshape(parts, size) * np.hanning(size)
-    power = np.sort(np.sum(np.abs(np.einsum("ps,sh->ph", windowed, phasors)) ** 2, axis=1))
+    angles = (2 * np.pi * (np.outer(hertz / survey.envelopes.rate, np.arange(size)) % 1)).astype(values.dtype)
+    waves = np.concatenate([np.cos(angles), np.sin(angles)]) * fft.hann(size).astype(values.dtype)
+    sums = np.einsum("ps,ws->pw", values[: parts * size].reshape(parts, size), waves)
+    power = np.sort(np.square(sums, dtype=float).sum(axis=1))
     return float(power[: parts // 2].sum() / (power[parts // 2 :].sum() + 1e-30))

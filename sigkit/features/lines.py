@@ -45,12 +45,13 @@ class Lines:
         count = signals.shape[1] // parts
         size = fft.fast_length(PADDING * count)
         step = rate / size
-        window = np.hanning(count + 2)[1:-1].astype(signals.dtype)
+        window = fft.hann(count + 2)[1:-1].astype(signals.dtype)
         window *= 2 / window.sum() / math.sqrt(parts)
         power = np.zeros((len(signals), min(size // 2 + 1, int(highest / step) + 2)), signals.dtype)
+        padded = np.zeros((len(signals), size), signals.dtype)
         for start in range(0, parts * count, count):
-            spectra = fft.rfft(signals[:, start : start + count] * window, size)[:, : power.shape[1]]
-            power += spectra.real**2 + spectra.imag**2
+            np.multiply(signals[:, start : start + count], window, out=padded[:, :count])
+            power += fft.power(fft.rfft(padded), power.shape[1])
         floor = local_floor(power, max(int(floor_width / step), 48 * PADDING), parts)
         power[:, 0] = 0
         return cls(power / floor, floor, step, rate / count)
@@ -74,13 +75,10 @@ class Lines:
 
     def comb(self, fundamentals: np.ndarray, sidebands: float | np.ndarray = 0.0) -> np.ndarray:
         """`(signals, fundamentals)`: the weight of each one's harmonics, and of sidebands that many Hz beside them."""
-        multiples = np.arange(1, HARMONICS + 1)
-        hertz = np.multiply.outer(fundamentals, multiples)
-        weights = weight(self.heights[:, self.points(hertz)])
-        if np.any(sidebands):
-            beside = hertz[..., None] + np.multiply.outer(sidebands, [-2, -1, 1, 2])[..., None, :]
-            weights += weight(self.heights[:, self.points(beside)]).mean(axis=-1) * _SIDEBAND_SHARE
-        return weights @ multiples**-0.25
+        rates, spacings = np.array(np.broadcast_arrays(fundamentals, sidebands), float) / self.step
+        # Only the stretch that the combs reach is weighed.
+        reach = int(HARMONICS * rates.max(initial=0) + 2 * spacings.max(initial=0)) + 2
+        return _comb(weight(self.heights[:, :reach]), rates, spacings)
 
     def rates(self, low: float, high: float) -> np.ndarray:
         """Fundamentals from `low` to `high` Hz, so close that no harmonic of a comb slips between two."""
@@ -105,6 +103,19 @@ class Lines:
         first = self.heights[:, self.points(hertz[:1])].max(axis=1, initial=0)
         most = 2.0 * first.astype(float) if fading else np.full(len(first), np.inf)
         _erase(self.heights, np.asarray(hertz, float) / self.step, self.resolution / self.step, tolerance, most)
+
+
+@kernel
+def _comb(weights: np.ndarray, rates: np.ndarray, spacings: np.ndarray) -> np.ndarray:
+    totals = np.zeros((len(weights), len(rates)))
+    for harmonic in range(1, HARMONICS + 1):
+        for side in range(-2, 3) if spacings.any() else range(1):
+            share = harmonic**-0.25 * (_SIDEBAND_SHARE / 4 if side else 1)
+            for row in range(len(weights)):
+                for i in range(len(rates)):
+                    point = np.uint64(np.int64(np.rint(harmonic * rates[i] + side * spacings[i])))
+                    totals[row, i] += share * weights[row, point if point < weights.shape[1] else np.uint64(0)]
+    return totals
 
 
 @kernel

@@ -150,7 +150,7 @@ def track_turns(x: ArrayLike, *, fs: float, rpm: float | None = None) -> np.ndar
 
 def _featureless(spectra: np.ndarray) -> bool:
     """No tone and no resonance: any running machine shows one or the other."""
-    power = np.abs(spectra[:, 1 : int(0.8 * spectra.shape[1])]) ** 2  # below the anti-alias filter
+    power = fft.power(spectra, int(0.8 * spectra.shape[1]))[:, 1:]  # below the anti-alias filter
     floor = local_floor(power, max(64, power.shape[1] // 16))
     flat = floor.max(axis=1) < 2 * floor.min(axis=1)
     return bool((flat & ((power / floor).max(axis=1) < np.log(power.shape[1]) + 12)).all())

@@ -7,6 +7,8 @@ axis. So the shift that lays one frame's lines on another's is the ratio of thei
 import numpy as np
 
 from ..core import fft
+from ..core.compiled import kernel
+from ..core.stage import BATCH_VALUES
 from ..transforms.demodulation import local_floor
 from ..transforms.orders import interpolate
 from ..transforms.ridges import best_path
@@ -59,26 +61,16 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     count, hop = signals.shape[1], max(1, size // 2)
     if count < size + (_FEWEST_FRAMES - 1) * hop or size < 32:
         return np.ones(count)
-    frames = np.lib.stride_tricks.sliding_window_view(signals, size, axis=1)[:, ::hop]
-    padded = fft.fast_length(2 * size)
-    spectra = fft.rfft(frames * np.hanning(size).astype(signals.dtype), padded)[..., : int(0.4 * padded)]
-    power = spectra.real**2 + spectra.imag**2
-    lines = weight(power / local_floor(power, 96)).sum(axis=0)
-    lines -= lines.mean(axis=1, keepdims=True)
+    lines = _frame_lines(signals, size, hop)
     # On a logarithmic axis a line is wider the lower it lies; the taper gives every line an equal say.
     step = min(reach / _SHIFTS, 1 / lines.shape[1])
-    bins = np.exp(np.arange(np.log(_LOWEST_ORDER * padded / per_turn), np.log(lines.shape[1] - 1), step))
-    below, share = bins.astype(np.intp), (bins % 1).astype(lines.dtype)
-    ruled = (lines[:, below] * (1 - share) + lines[:, below + 1] * share) * (bins**0.35).astype(lines.dtype)
+    lowest = _LOWEST_ORDER * fft.fast_length(2 * size) / per_turn
+    bins = np.exp(np.arange(np.log(lowest), np.log(lines.shape[1] - 1), step))
+    below, share, taper = bins.astype(np.uint32), bins % 1, bins**0.35
     most = int(reach / step)
-    length = fft.fast_length(len(bins) + most)
-    transformed = fft.rfft(ruled, length)
-    if neighbours:
-        products = transformed[1:] * transformed[:-1].conj()
-    else:
-        products = transformed * (transformed.sum(axis=0) - transformed).conj()
-    shifts = np.arange(-most, most + 1)[:: max(1, most // _SHIFTS)]
-    match = fft.irfft(products, length)[:, shifts].astype(float, order="C")
+    shifts = np.arange(-most, most + 1, max(1, most // _SHIFTS))
+    moved, fixed = (lines[1:], lines[:-1]) if neighbours else (lines, lines.sum(axis=0) - lines)
+    match = _matches(moved, fixed, below, np.array([taper * (1 - share), taper * share], lines.dtype), shifts)
     match /= np.mean(np.ptp(match, axis=1)) + 1e-30
     path = best_path(match, _STIFFNESS * (2 * _SHIFTS / len(shifts)) ** 2)
     path = np.convolve(np.pad(path, 1, "edge"), [0.25, 0.5, 0.25], "valid")
@@ -88,3 +80,34 @@ def _relative_speed(signals: np.ndarray, per_turn: float, size: int, reach: floa
     # The speed goes on changing through the half frame at each end.
     centres = size / 2 + hop * np.arange(-2, len(log_speed) + 2)
     return np.exp(np.interp(np.arange(count), centres, np.pad(log_speed, 2, "reflect", reflect_type="odd")))
+
+
+def _frame_lines(signals: np.ndarray, size: int, hop: int) -> np.ndarray:
+    """`(frames, bins)`: the weight of each frame's lines, summed over the signals, about its mean."""
+    frames = np.lib.stride_tricks.sliding_window_view(signals, size, axis=1)[:, ::hop]
+    padded, window = fft.fast_length(2 * size), np.hanning(size).astype(signals.dtype)
+    lines, tile = np.empty((frames.shape[1], int(0.4 * padded)), signals.dtype), max(1, BATCH_VALUES // padded)
+    for first in range(0, len(lines), tile):
+        power = fft.power(fft.rfft(frames[:, first : first + tile] * window, padded), lines.shape[1])
+        lines[first : first + tile] = weight(power / local_floor(power, 96)).sum(axis=0)
+    return lines - lines.mean(axis=1, keepdims=True)
+
+
+@kernel
+def _matches(
+    moved: np.ndarray, fixed: np.ndarray, below: np.ndarray, shares: np.ndarray, shifts: np.ndarray
+) -> np.ndarray:
+    """Each row of `moved` correlated with that of `fixed`, on the axis that lies between the bins `below` and above."""
+    count, margin = len(below), -shifts[0]
+    match, other = np.empty((len(moved), len(shifts))), np.empty(count, moved.dtype)
+    padded = np.zeros(count + 2 * margin, moved.dtype)
+    for frame in range(len(moved)):
+        for line, ruled in ((moved[frame], padded[margin:]), (fixed[frame], other)):
+            for k in range(count):
+                ruled[k] = shares[0, k] * line[below[k]] + shares[1, k] * line[below[k] + np.uint32(1)]
+        for s in range(len(shifts)):
+            shifted, total = padded[margin + shifts[s] :], moved.dtype.type(0)
+            for k in range(count):
+                total += shifted[k] * other[k]
+            match[frame, s] = total
+    return match

@@ -1,10 +1,12 @@
 """Whitening, and the envelopes of many bands at once."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core import fft
+from ..core.compiled import kernel
 
 _FULL_LEVELS = 4  # the range is cut into 1, 2, 4 and 8; narrower bands are kept only at its low end
 _TONE_CAP = 4.0  # noise exceeds four times its mean power in 2 % of bins; what stands higher is a tone
@@ -20,10 +22,24 @@ def local_floor(power: np.ndarray, width: int, averages: int = 1) -> np.ndarray:
     medians = np.sort(sample, axis=-1)[..., sample.shape[-1] // 2]
     # Wilson and Hilferty's ratio of median to mean, for power averaged over this many spectra.
     level = np.maximum(medians, np.finfo(power.dtype).tiny ** 0.5) / (1 - 1 / (9 * averages)) ** 3
-    position = np.clip((np.arange(bins) + 0.5) / width - 0.5, 0, blocks - 1)
-    left = position.astype(np.intp)
-    rise = np.diff(level, append=level[..., -1:])
-    return level.take(left, -1) + rise.take(left, -1) * (position - left).astype(power.dtype)
+    floor = np.empty(power.shape, power.dtype)
+    _join(np.ascontiguousarray(level, power.dtype).reshape(-1, blocks), width, floor.reshape(-1, bins))
+    return floor
+
+
+@kernel
+def _join(levels: np.ndarray, width: int, floor: np.ndarray) -> None:
+    """Straight lines between `levels`, which stand at the middles of blocks of `width` bins, and level beyond them."""
+    blocks = levels.shape[1]
+    for row in range(len(floor)):
+        for block in range(-1, blocks):
+            middle = (block + 0.5) * width - 0.5
+            start = max(0, math.ceil(middle))
+            piece = floor[row, start : math.ceil(middle + width) if block + 1 < blocks else floor.shape[1]]
+            level = levels[row, max(block, 0)]
+            slope = (levels[row, min(block + 1, blocks - 1)] - level) / width
+            for k in range(len(piece)):
+                piece[k] = level + slope * (start - middle + k)
 
 
 @dataclass(frozen=True)
@@ -64,9 +80,9 @@ def band_envelopes(spectra: np.ndarray, seconds: float, highest: float, narrowes
     The spectrum is flattened and its tones are cut down first, so that neither a loud resonance nor beating
     gear and inverter tones rule a band. Power is compressed by a logarithm, so one knock cannot bury a rhythm.
     """
-    power = spectra.real**2 + spectra.imag**2
+    power = fft.power(spectra)
     floor = local_floor(power, max(64, power.shape[1] // 256))
-    spectra = spectra / np.sqrt(np.maximum(floor, power / _TONE_CAP))
+    spectra = spectra * (1 / np.sqrt(np.maximum(floor, power / _TONE_CAP)))
     resolution = 1 / seconds
     kept = int(highest / resolution) + 1
     size = fft.fast_length(int(2.5 * kept))
@@ -75,12 +91,15 @@ def band_envelopes(spectra: np.ndarray, seconds: float, highest: float, narrowes
         # Room for the wanted modulation beside the band, or the squared envelope would alias onto it.
         length = fft.fast_length(max(width + kept, 2 * kept))
         for channel, spectrum in enumerate(spectra):
-            signal = fft.ifft(np.stack([spectrum[start : start + width] for start in starts]), length)
-            squared = signal.real**2 + signal.imag**2
+            signal = np.zeros((len(starts), length), spectrum.dtype)
+            for row, start in zip(signal, starts, strict=True):
+                row[:width] = spectrum[start : start + width]
+            squared = fft.power(fft.ifft(signal, out=signal))
             squared /= squared.mean(axis=1, keepdims=True) + np.float32(1e-30)
             kurtosis += list(np.mean(squared**2, axis=1) - 2)
             typical = np.median(squared[:, :: 1 + length // 4096], axis=1, keepdims=True) + np.float32(1e-12)
-            lines = fft.rfft(np.log1p(squared / (_KNEE * typical)))[:, :kept]
+            squared /= _KNEE * typical
+            lines = fft.rfft(np.log1p(squared, out=squared))[:, :kept]
             lines *= size / (lines[:, :1].real + np.float32(1e-12))
             lines[:, 0] = 0
             values.append(fft.irfft(lines, size))

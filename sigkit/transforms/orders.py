@@ -18,22 +18,23 @@ _UNEVEN = 1.5  # no shaft changes its speed by this factor from one pulse to the
 
 @kernel
 def _interpolate(signals: np.ndarray, positions: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
-    rows, count = signals.shape
+    count, gains = signals.shape[1], np.empty(4 * _REACH, signals.dtype)
     for i in range(len(positions)):
         before, after = max(0, i - 1), min(len(positions) - 1, i + 1)
         stretch = max(1.0, (positions[after] - positions[before]) / max(1, after - before))
         first = max(0, math.ceil(positions[i] - _REACH * stretch))
-        last = min(count - 1, math.floor(positions[i] + _REACH * stretch))
-        total = 0.0
-        for row in range(rows):
-            out[row, i] = 0
-        for k in range(first, last + 1):
-            gain = table[int(abs(k - positions[i]) / stretch * _TABLE_STEPS + 0.5)]
-            total += gain
-            for row in range(rows):
-                out[row, i] += gain * signals[row, k]
-        for row in range(rows):
-            out[row, i] /= total
+        taps = min(count - 1, math.floor(positions[i] + _REACH * stretch)) - first + 1
+        if taps > len(gains):
+            gains = np.empty(2 * taps, signals.dtype)
+        lag, steps, total = first - positions[i], _TABLE_STEPS / stretch, 0.0
+        for k in range(taps):
+            gains[k] = table[np.uint32(abs(lag + k) * steps + 0.5)]
+            total += gains[k]
+        for row in range(len(signals)):
+            value = gains.dtype.type(0)
+            for k in range(taps):
+                value += gains[k] * signals[row, np.uint64(first + k)]
+            out[row, i] = value / total
 
 
 def interpolate(signals: np.ndarray, positions: np.ndarray) -> np.ndarray:
