@@ -21,7 +21,14 @@ def _received(load):
 
 
 def _echoes(lines):
-    return {"NumPy": partial(np.convolve, lines, np.array([1, 0, 0.5], lines.dtype))}
+    def noisy():
+        return np.convolve(lines, [1, 0, 0.5], "same") + np.random.default_rng(0).normal(0, 0.1, len(lines))
+
+    return {"NumPy": noisy}
+
+
+def _noise(lines):
+    return {"drawing the noise": partial(np.random.default_rng(0).normal, 0, 0.1, len(lines))}
 
 
 _ONE = {"usual": 2**14, "many": 1}
@@ -29,7 +36,7 @@ SUBJECTS = [
     swept(Equalizer(QAM16, NLMS(TAPS), mode="cma"), signal=_received, **_ONE),
     swept(FilteredX(Duct().secondary, limit=2), **_ONE),
     swept(Duct(), **_ONE),
-    swept(Multipath([1, 0, 0.5]), _echoes, **_ONE),
+    swept(Multipath([1, 0, 0.5], snr=20), _echoes, _noise, **_ONE),
     swept(Fading(10, [1, 0.5, 0.2]), **_ONE),
 ]
 

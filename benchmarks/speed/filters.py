@@ -67,6 +67,11 @@ def _fft_floor(lines, size=4096):
     return floors.ffts(count, size, lines.dtype, back=count)
 
 
+def _resampling_floor(lines):
+    """Two thirds of an output of 80 taps for each sample."""
+    return floors.operations(53 * lines.size, lines.dtype)
+
+
 def _envelope(lines):
     from scipy import signal
 
@@ -110,8 +115,8 @@ SUBJECTS = [
     _recursive(IIR(SECTIONS)),
     _convolving(SHORT),
     _convolving(LONG),
-    swept(Envelope(2000, 4000), _envelope, _fft_floor),
-    swept(Resample(8000), _resample, live=_resample_live),
+    swept(Envelope(2000, 4000), _envelope, lambda lines: _fft_floor(lines + 0j)),
+    swept(Resample(8000), _resample, _resampling_floor, live=_resample_live),
     swept(Detrend(), _detrend),
     swept(Integrate()),
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from .apply import Apply
 from .block import Block
 from .errors import InputError, ShapeError
 from .spec import Spec
-from .stage import Stage
+from .stage import Stage, Stateful
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +93,8 @@ class _Series(Stage):
             stage = block.open(spec)
             self.stages.append(stage)
             given.append(spec)
-            self.batch = min(self.batch, max(1, int(stage.batch * spec.step / head)))
+            batch = stage.batch if spec.step is head else max(1, int(stage.batch * spec.step / head))
+            self.batch = min(self.batch, batch)
             spec = stage.spec
         super().__init__(spec)
         self.may_refuse = any(stage.may_refuse for stage in self.stages)
@@ -118,12 +120,27 @@ class _Series(Stage):
             chunk = stage.process(chunk)
         return chunk
 
+    def before_refusal(self) -> Stateful:
+        return self._exposed
+
+    @cached_property
+    def _exposed(self) -> Stateful:
+        last = max(i for i, stage in enumerate(self.stages) if stage.may_refuse)
+        return _Several(self.stages[: last + 1])
+
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         self.stages[-1].allocate = self.spec.empty
         for stage in self.stages:
             tally = self.tallies.get(stage)
             chunk = stage.flush(chunk, length if tally is None else tally.length)
         return chunk
+
+
+class _Several(Stateful):
+    state = ("stages",)
+
+    def __init__(self, stages: list[Stage]) -> None:
+        self.stages = stages
 
 
 class _Tally(Stage):

@@ -11,7 +11,7 @@ _ALWAYS_FITS = 2**27  # bytes; asking the system costs more than such an allocat
 
 def whole_number(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """Return `value` as an int, or refuse it unless it is a whole number in [least, most]."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool)):
         count = int(value)
         if count >= least and (most is None or count <= most):
             return count
@@ -29,7 +29,7 @@ def number(
     most: float | None = None,
 ) -> float:
     """Return `value` as a float, or refuse it unless it is finite and within the given bounds."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if type(value) is float or (isinstance(value, Real) and not isinstance(value, bool)):
         real = float(value)
         if (
             math.isfinite(real)

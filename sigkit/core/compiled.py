@@ -5,8 +5,12 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Numba compiles a kernel again for each literal that it is called with, but not for a NumPy scalar.
+Whole = int | np.int64
+Flag = bool | np.bool_
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,7 @@
 """Buffering chunks of any length into frames."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Framer(Stateful):
     def __init__(self, spec: Spec, size: int, hop: int, lead: int = 0) -> None:
         self.size, self.hop = size, hop
         self._buffer = np.zeros((lead, *spec.shape), spec.dtype)
+        self._no_frames = np.empty((0, *spec.shape, size), spec.dtype)
         # The next frame starts at `_start`, which lies beyond `_stop` when the hop skips samples.
         self._start, self._stop = 0, lead
 
@@ -54,6 +56,8 @@ class Framer(Stateful):
     def frames(self, chunk: np.ndarray) -> np.ndarray:
         """Like `push`, as a view of shape `(frames, size)` or `(frames, channels, size)`."""
         samples, count = self.push(chunk)
+        if not count:
+            return self._no_frames
         row, *within = self._buffer.strides
         shape = (count, *samples.shape[1:], self.size)
         return np.ndarray(shape, samples.dtype, samples, 0, (row * self.hop, *within, row))
@@ -107,19 +111,17 @@ class Frame(Block):
         return _Framing(spec, self.size, self.hop or self.size, self.pad)
 
 
+@lru_cache(maxsize=32)
+def _framed(signal: Spec, size: int, hop: int) -> Spec:
+    offset, latency = signal.offset + signal.step * (size // 2), signal.latency + signal.step * (size - 1 - size // 2)
+    return signal.with_axis(size, step=signal.step * hop, offset=offset, latency=latency, framed=True)
+
+
 class _Framing(Stage):
     state = ("framer", "started")
 
     def __init__(self, spec: Spec, size: int, hop: int, pad: bool) -> None:
-        super().__init__(
-            spec.with_axis(
-                size,
-                step=spec.step * hop,
-                offset=spec.offset + spec.step * (size // 2),
-                latency=spec.latency + spec.step * (size - 1 - size // 2),
-                framed=True,
-            )
-        )
+        super().__init__(_framed(spec, size, hop))
         self.framer = Framer(spec, size, hop)
         self.pad = pad
         self.started = False

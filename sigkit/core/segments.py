@@ -99,13 +99,13 @@ class _Whole(Stage):
         return self.spec.empty()
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
-        samples = np.concatenate([*self.pieces, chunk])
+        samples = np.concatenate([*self.pieces, chunk]) if self.pieces else chunk
         self.pieces = []
         size = len(samples)
         if not size:
             return self.spec.empty()
         # A transform upstream adds rows at the ends, which the plan could not know.
         analyse = self.analyse if size == self.size else self.block.plan(self.signal, size)[1]
-        result = analyse(np.ascontiguousarray(samples.reshape(size, -1).T))
+        result = analyse(np.array(samples.reshape(size, -1).T, order="C"))
         rows = result.swapaxes(0, 1) if self.block.keeps_time else result
         return np.ascontiguousarray(rows, self.spec.dtype).reshape(-1, *self.spec.shape)

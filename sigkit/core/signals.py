@@ -3,16 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .compiled import kernel
+from .compiled import Whole, kernel
 from .errors import InputError, ShapeError
 
 MAX_CHANNELS = 1024
 _MANY_CHANNELS = 32  # more than this, and more than there are samples, is a transposed array
 _WORKING: dict[np.dtype, np.dtype] = {np.dtype(code): np.dtype(code) for code in "fdFD"}
+_PARTS: dict[np.dtype, np.dtype] = {np.dtype(code): np.dtype(code.lower()) for code in "fdFD"}
+_COMPLEX: dict[np.dtype, np.dtype] = {np.dtype(code): np.dtype(code.upper()) for code in "fdFD"}
 
 
 def working_dtype(dtype: DTypeLike) -> np.dtype:
     """The dtype that data of `dtype` is processed in: floats keep their precision, integers become float64."""
+    if isinstance(dtype, np.dtype) and dtype in _WORKING:
+        return _WORKING[dtype]
     try:
         given = np.dtype(dtype).newbyteorder("=")
     except TypeError:
@@ -24,14 +28,19 @@ def working_dtype(dtype: DTypeLike) -> np.dtype:
     return np.dtype(np.complex128 if given.kind == "c" else np.float64)
 
 
-def complex_dtype(dtype: DTypeLike) -> np.dtype:
-    """The complex dtype of the same precision."""
-    return np.result_type(dtype, np.complex64)
+def complex_dtype(dtype: np.dtype) -> np.dtype:
+    """The complex dtype of the same precision as a working one."""
+    return _COMPLEX[dtype]
 
 
-def real_dtype(dtype: DTypeLike) -> np.dtype:
+def real_dtype(dtype: np.dtype) -> np.dtype:
     """The real dtype of the same precision."""
-    return np.empty(0, dtype).real.dtype
+    return _PARTS.get(dtype, dtype)
+
+
+def parts_of(dtype: np.dtype) -> int:
+    """Real values in one of `dtype`. Under a real filter, a complex signal's parts are channels of their own."""
+    return 2 if dtype.kind == "c" else 1
 
 
 def as_rows(x: ArrayLike, name: str = "the signal") -> np.ndarray:
@@ -65,9 +74,15 @@ def _all_finite(values: np.ndarray) -> bool:
     return total == zero
 
 
+def all_finite(rows: np.ndarray) -> bool:
+    """Whether contiguous `rows` hold neither NaN nor infinity."""
+    values = rows if rows.ndim == 1 else rows.ravel()
+    return _all_finite(values.view(_PARTS[values.dtype]) if values.dtype.kind == "c" else values)
+
+
 def require_finite(rows: np.ndarray, name: str = "the signal", start: int = 0) -> None:
     """Refuse contiguous `rows` that hold NaN or infinity, naming the sample as counted from `start`."""
-    if _all_finite(rows.ravel()):
+    if all_finite(rows):
         return
     where = np.argwhere(~np.isfinite(rows))[0]
     channel = f", channel {where[1]}" if rows.ndim == 2 else ""
@@ -97,3 +112,14 @@ def as_signal(x: ArrayLike, name: str = "the signal") -> np.ndarray:
     rows = in_dtype(rows, working_dtype(rows.dtype), name)
     require_finite(rows, name)
     return rows
+
+
+@kernel
+def copy_strided(source: np.ndarray, step: Whole, target: np.ndarray, stride: Whole, count: int) -> None:
+    """target[i * stride] = source[i * step]."""
+    if step == 1 and stride == 1:
+        for i in range(count):
+            target[i] = source[i]
+    else:
+        for i in range(count):
+            target[np.uint64(i * stride)] = source[np.uint64(i * step)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -87,16 +87,27 @@ class Spec:
 
     def empty(self, count: int = 0) -> np.ndarray:
         """An uninitialised array for `count` rows."""
-        return np.empty((count, *self.shape), self.dtype)
+        return np.empty((count, *self.shape) if self.shape else count, self.dtype)
 
     def but(self, **changes: Any) -> Spec:
         """A copy with some fields changed."""
-        return replace(self, **changes)
+        if not changes.keys() <= self.__dataclass_fields__.keys():
+            raise TypeError(f"a Spec has no {', '.join(changes.keys() - self.__dataclass_fields__.keys())}")
+        # Opening a block makes several, and `dataclasses.replace` costs as much as filtering a thousand samples.
+        copy = object.__new__(Spec)
+        copy.__dict__.update(self.__dict__, **changes)
+        if "fs" in changes or "dtype" in changes:
+            copy.__post_init__()
+        return copy
+
+    def delayed(self, rows: int, **changes: Any) -> Spec:
+        """A copy whose rows come out this many rows later."""
+        return self.but(latency=self.latency + self.step * rows if rows else self.latency, **changes)
 
     def with_axis(self, size: int, **changes: Any) -> Spec:
         """The spec of a transform of this signal, which adds a last axis of `size` values."""
         fresh: dict[str, Any] = {"columns": None, "frequencies": None, "origin": self, "framed": False}
-        return replace(self, shape=(*self.shape, size), **(fresh | changes))
+        return self.but(shape=(*self.shape, size), **(fresh | changes))
 
     def require_rate(self, block: object) -> float:
         """Rows a second, for a `block` that works in hertz."""

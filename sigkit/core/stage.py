@@ -10,6 +10,7 @@ from .errors import InputError
 from .spec import Spec
 
 BATCH_VALUES = 2**16  # a batch of this many values stays in the second-level cache
+_UNCHANGING = (int, float, tuple, type(None))
 
 
 class Stateful:
@@ -32,6 +33,10 @@ class Stateful:
 
 
 def _copied(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.copy("K")
+    if isinstance(value, _UNCHANGING):
+        return value
     if isinstance(value, Stateful):
         return value.snapshot()
     return [_copied(item) for item in value] if isinstance(value, list) else copy.copy(value)
@@ -109,6 +114,10 @@ class Stage(Stateful):
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         """All remaining rows, given the last `chunk` and the `length` of the chain's whole input."""
         return self.process(chunk)
+
+    def before_refusal(self) -> Stateful:
+        """The part of it that may have changed by the time `process` raises."""
+        return self
 
 
 class Rowwise(Stage):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import archive
 from .checks import whole_number
 from .errors import InputError, ShapeError
-from .signals import MAX_CHANNELS, as_rows, in_dtype, require_finite, working_dtype
+from .signals import MAX_CHANNELS, all_finite, as_rows, in_dtype, require_finite, working_dtype
 from .spec import Spec
 from .stage import Stage
 
@@ -54,7 +54,7 @@ class Stream:
         self.block = block
         self.position = 0
         self._flushed = False
-        self._stage: Stage | None = None
+        self._stage: Any = None
         self._channels = None if channels is None else whole_number("channels", channels, 1, MAX_CHANNELS)
         self._dtype = None if dtype is None else working_dtype(dtype)
         self._fixed = spec is not None
@@ -87,23 +87,26 @@ class Stream:
 
         With `out`, the rows are written to the start of that array and a view of them is returned.
         """
-        rows = as_rows(chunk)
         spec, stage = self.input_spec, self._stage
-        if self._flushed:
-            raise InputError("this stream has been flushed; open another with block.stream()")
-        if stage is None or not self._fixed:
-            spec, stage = self._opened_for(rows.shape[1:], rows.dtype)
-        if rows.shape[1:] != spec.shape:
-            if rows.shape != (0,):
-                raise ShapeError(f"this stream takes rows of shape {spec.shape}, not {rows.shape[1:]}")
-            rows = spec.empty()
-        rows = in_dtype(rows, spec.dtype)
-        if not stage.takes_gaps:
+        # Short chunks are ruled by the cost of these checks, so one that is ready as it is skips most of them.
+        if (
+            self._fixed
+            and not self._flushed
+            and type(chunk) is np.ndarray
+            and chunk.dtype == spec.dtype
+            and chunk.ndim
+            and chunk.shape[1:] == spec.shape
+            and chunk.flags.carray
+        ):
+            rows = chunk
+        else:
+            spec, stage, rows = self._prepared(chunk)
+        if not (stage.takes_gaps or all_finite(rows)):
             require_finite(rows, start=self.position)
         result = stage.process(rows) if out is None and not stage.may_refuse else self._guarded(stage, rows, out)
-        if len(rows):
+        if count := len(rows):
             self.input_spec, self._stage, self._fixed = spec, stage, True
-            self.position += len(rows)
+            self.position += count
         return result
 
     def flush(self) -> np.ndarray:
@@ -176,6 +179,19 @@ class Stream:
             "state": self.stage.snapshot() if self._fixed else None,
         }
 
+    def _prepared(self, chunk: ArrayLike) -> tuple[Spec, Stage, np.ndarray]:
+        """Any chunk as a stage takes it, with the spec and the stage that it is for."""
+        rows, spec, stage = as_rows(chunk), self.input_spec, self._stage
+        if self._flushed:
+            raise InputError("this stream has been flushed; open another with block.stream()")
+        if stage is None or not self._fixed:
+            spec, stage = self._opened_for(rows.shape[1:], rows.dtype)
+        if rows.shape[1:] != spec.shape:
+            if rows.shape != (0,):
+                raise ShapeError(f"this stream takes rows of shape {spec.shape}, not {rows.shape[1:]}")
+            rows = spec.empty()
+        return spec, stage, in_dtype(rows, spec.dtype)
+
     def _opened_for(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[Spec, Stage]:
         """The input spec and stage that a first chunk implies. Nothing is fixed until it is accepted."""
         spec = self.input_spec
@@ -196,7 +212,8 @@ class Stream:
             if np.may_share_memory(out, rows):
                 rows = rows.copy()
             stage.allocate = lambda count: out[:count] if count <= len(out) else spec.empty(count)
-        before = stage.snapshot()
+        changed = stage.before_refusal() if out is None else stage
+        before = changed.snapshot()
         try:
             result = stage.process(rows)
             if out is None:
@@ -206,7 +223,7 @@ class Stream:
             out[: len(result)] = result  # free when the stage wrote there itself
             return out[: len(result)]
         except Exception:
-            stage.restore(before)
+            changed.restore(before)
             raise
         finally:
             stage.allocate = spec.empty

@@ -1,6 +1,7 @@
 """How a signal's energy is shared among wavelet packets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..core.segments import Analysis
 from ..transforms.filterbank import Wavelet
 from ..transforms.wavelets import WaveletPackets
 from .spectral import entropy, shares, standardised
+
+_PLAIN = {np.dtype(code): Spec(dtype=np.dtype(code)) for code in "fd"}
 
 
 @dataclass(frozen=True)
@@ -32,19 +35,21 @@ class BandEnergies(SegmentBlock):
     levels: int = 4
 
     def __post_init__(self) -> None:
-        packets = WaveletPackets(self.wavelet, self.levels)
-        self._set(levels=packets.levels, wavelet=packets.wavelet)
+        self._set(levels=self._packets.levels, wavelet=self._packets.wavelet)
+
+    @cached_property
+    def _packets(self) -> WaveletPackets:
+        return WaveletPackets(self.wavelet, self.levels)
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
-        packets, bands = WaveletPackets(self.wavelet, self.levels), 2**self.levels
+        packets, bands = self._packets, 2**self.levels
         count = packets.counts(size)[-1]
 
         def analyse(segments: np.ndarray) -> np.ndarray:
             # With room after each for the filters to ring out, all segments go through as one signal.
-            spaced = np.zeros((len(segments), count * bands))
-            spaced[:, :size] = standardised(segments)
-            rows = packets.open(Spec()).process(spaced.ravel()).reshape(len(segments), count, bands)
-            parts = shares(np.einsum("srb,srb->sb", rows, rows))
+            spaced = standardised(segments, count * bands).ravel()
+            rows = packets.open(_PLAIN[spaced.dtype]).process(spaced).reshape(len(segments), count, bands)
+            parts = shares(np.ones(count, rows.dtype) @ np.square(rows, out=rows))
             return np.column_stack([parts, entropy(parts)])
 
         columns = (*(f"band_{k}" for k in range(bands)), "band_entropy")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import SegmentBlock, Spec, fft
+from ..core.compiled import kernel
 from ..core.segments import Analysis
 
 _NAMES = ("centroid", "spread", "peak", "rolloff", "skewness", "kurtosis", "flatness", "entropy")
@@ -29,31 +30,48 @@ class SpectralShape(SegmentBlock):
     """
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
-        window, cycles = np.hanning(size + 1)[:-1], np.fft.rfftfreq(size)
+        window = fft.hann(size + 1)[:-1].astype(signal.dtype)
 
         def analyse(segments: np.ndarray) -> np.ndarray:
-            spectra = fft.rfft(standardised(segments) * window)
-            power = spectra.real**2 + spectra.imag**2
+            rows = standardised(segments)
+            rows *= window
+            power = fft.power(fft.rfft(rows))
             power[:, 1 : (size + 1) // 2] *= 2  # these bins have a mirror image
-            table = _shape(shares(power), cycles)
-            table[:, :4] *= signal.rate or 1.0
+            power, table = shares(power), np.zeros((len(power), len(_NAMES)))
+            logs = np.log(np.maximum(power, _FLOOR / power.shape[1]))
+            _shape(power, logs, power.argmax(axis=1), (signal.rate or 1.0) / size, table)
             return table
 
         return signal.with_axis(len(_NAMES), columns=tuple(f"spectral_{name}" for name in _NAMES), unit=None), analyse
 
 
-def standardised(segments: np.ndarray) -> np.ndarray:
-    """Each row less its mean and over its range, in float64; exactly zero if it is constant."""
-    span = np.ptp(segments, axis=1, keepdims=True)
-    rows = segments - segments.mean(axis=1, keepdims=True, dtype=np.float64)
-    rows /= np.where(span > 0, span, np.inf)
+def standardised(segments: np.ndarray, width: int | None = None) -> np.ndarray:
+    """Each row less its mean, at a scale of about 1, and exactly zero if it is constant. Zeros pad it to `width`."""
+    rows = np.empty((len(segments), width or segments.shape[1]), segments.dtype)
+    _standardise(segments, rows)
     return rows
+
+
+@kernel
+def _standardise(segments: np.ndarray, rows: np.ndarray) -> None:
+    size = segments.shape[1]
+    for s in range(len(rows)):
+        x, row, first = segments[s], rows[s], np.float64(segments[s, 0])
+        total = spread = 0.0
+        for i in range(size):
+            total += x[i] - first
+            spread += abs(x[i] - first)
+        mean, gain = first + total / size, size / spread if spread > 1e-300 else 0.0
+        for i in range(size):
+            row[i] = (x[i] - mean) * gain
+        for i in range(size, len(row)):
+            row[i] = 0
 
 
 def shares(energies: np.ndarray) -> np.ndarray:
     """Each row over its sum; a row of zeros stays so."""
     total = energies.sum(axis=1, keepdims=True)
-    return energies / np.where(total > 0, total, 1)
+    return energies * (1 / np.where(total > 0, total, 1))
 
 
 def entropy(parts: np.ndarray) -> np.ndarray:
@@ -61,21 +79,27 @@ def entropy(parts: np.ndarray) -> np.ndarray:
     return -np.vecdot(parts, np.log(np.maximum(parts, np.finfo(parts.dtype).tiny))) / np.log(max(2, parts.shape[1]))
 
 
-def _shape(power: np.ndarray, cycles: np.ndarray) -> np.ndarray:
-    centroid = power @ cycles
-    distance = cycles - centroid[:, None]
-    square = distance * distance
-    weighted = power * square
-    variance = weighted.sum(axis=1)
-    scale = np.where(variance > _FLOOR**2, variance, np.inf)
-    columns = (
-        centroid,
-        np.sqrt(variance),
-        cycles[power.argmax(axis=1)],
-        cycles[(power.cumsum(axis=1) >= _ROLLOFF).argmax(axis=1)],
-        np.vecdot(weighted, distance) / scale**1.5,
-        np.vecdot(weighted, square) / scale**2,
-        np.exp(np.log(np.maximum(power * len(cycles), _FLOOR)).mean(axis=1)) * power.any(axis=1),
-        entropy(power),
-    )
-    return np.stack(columns, axis=1)
+@kernel
+def _shape(power: np.ndarray, logs: np.ndarray, peaks: np.ndarray, step: float, table: np.ndarray) -> None:
+    """Fill a row of `table` from each spectrum's shares of `power`, whose bins are `step` Hz apart."""
+    bins = power.shape[1]
+    for s in range(len(table)):
+        share, log, row = power[s], logs[s], table[s]
+        if not share[peaks[s]]:
+            continue
+        centroid = second = third = fourth = summed_logs = surprise = below = 0.0
+        for k in range(bins):
+            centroid += share[k] * np.float64(k)
+            summed_logs += log[k]
+            surprise -= share[k] * log[k]
+        for k in range(bins):
+            away = k - centroid
+            weighted = share[k] * away * away
+            second, third, fourth = second + weighted, third + weighted * away, fourth + weighted * away * away
+        rolloff = 0
+        while rolloff < bins - 1 and below + share[rolloff] < _ROLLOFF:
+            below, rolloff = below + share[rolloff], rolloff + 1
+        row[0], row[1], row[2], row[3] = step * centroid, step * np.sqrt(second), step * peaks[s], step * rolloff
+        if second > (2 * bins * _FLOOR) ** 2:
+            row[4], row[5] = third / second**1.5, fourth / second**2
+        row[6], row[7] = bins * np.exp(summed_logs / bins), surprise / np.log(max(2, bins))

@@ -10,7 +10,7 @@ from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number, whole_number
 from ..core.signals import real_dtype
 from ..core.stage import Rowwise
-from .stages import Convolution, Recursion
+from .stages import Convolution, Recursion, Taps
 
 MAX_ORDER = 20
 MAX_TAPS = 2**20
@@ -148,8 +148,7 @@ class Envelope(Block):
         if self.high is None:
             high = max(high, 0.5 - (0.5 - low) / 8)
         # Half of a real sine's amplitude lies at its negative frequency.
-        taps = _analytic_taps(low, high) * (1 if is_complex else 2)
-        return _Magnitude(spec, taps, len(taps) // 2, real)
+        return _Magnitude(spec, _analytic_taps(low, high, 1 if is_complex else 2), real)
 
 
 class _Magnitude(Convolution):
@@ -173,7 +172,7 @@ def _butterworth(kind: str, order: int, edges: float | tuple[float, float]) -> n
 
 
 @lru_cache(maxsize=64)
-def _analytic_taps(low: float, high: float) -> np.ndarray:
+def _analytic_taps(low: float, high: float, gain: int) -> Taps:
     """A Kaiser low-pass filter, shifted to the band from `low` to `high` cycles a sample."""
     from scipy.signal import firwin, kaiserord
 
@@ -187,5 +186,6 @@ def _analytic_taps(low: float, high: float) -> np.ndarray:
         )
     lags = np.arange(-(count // 2), count // 2 + 1)
     lowpass = firwin(len(lags), (high - low) / 2, window=("kaiser", beta), fs=1)
-    taps = lowpass * np.exp(1j * np.pi * (low + high) * lags)
-    return taps - taps.mean()  # a sensor's offset can exceed its signal by more than the stop band removes
+    taps = gain * lowpass * np.exp(1j * np.pi * (low + high) * lags)
+    # A sensor's offset can exceed its signal by more than the stop band removes.
+    return Taps(taps - taps.mean(), len(taps) // 2)

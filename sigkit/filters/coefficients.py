@@ -1,15 +1,16 @@
 """Filters given by their coefficients, from SciPy's design functions or anywhere else."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import Block, InputError, ShapeError, Spec, Stage
 from ..core.checks import whole_number
-from ..core.signals import as_rows, as_signal
+from ..core.signals import as_rows, as_signal, complex_dtype
 from .bands import MAX_TAPS
-from .stages import Convolution, Polyphase, Recursion, polyphase
+from .stages import Convolution, Polyphase, Recursion, Taps
 
 _MOST_DIRECT = 256  # taps; beyond, FFTs are worth their latency
 
@@ -40,12 +41,18 @@ class FIR(Block):
 
     def open(self, spec: Spec) -> Stage:
         spec.require_signal(self)
-        taps = np.array(self.weights)
-        if taps.dtype.kind == "c":
-            return Convolution(spec, taps, self.delay, np.result_type(spec.dtype, np.complex64))
-        if len(taps) > _MOST_DIRECT:
-            return Convolution(spec, taps, self.delay, spec.dtype)
-        return Polyphase(spec, polyphase(taps, 1), 1, self.delay)
+        taps = self._taps
+        if taps.weights.dtype.kind == "c":
+            return Convolution(spec, taps, complex_dtype(spec.dtype))
+        # A whole signal gains from FFTs sooner, since their latency is no loss.
+        waits = spec.length is None or spec.length < _MOST_DIRECT * len(taps.weights)
+        if len(taps.weights) > (_MOST_DIRECT if waits else _MOST_DIRECT // 4):
+            return Convolution(spec, taps, spec.dtype)
+        return Polyphase(spec, taps)
+
+    @cached_property
+    def _taps(self) -> Taps:
+        return Taps(np.array(self.weights), self.delay)
 
 
 @dataclass(frozen=True)

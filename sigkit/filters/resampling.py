@@ -9,7 +9,7 @@ import numpy as np
 from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number
 from .bands import STOP_DB
-from .stages import Polyphase, polyphase
+from .stages import Polyphase, Taps
 
 MAX_FACTOR = 2**16
 _PASSED = 0.8  # of the lower Nyquist frequency; analysers keep 1 / 1.28 of it
@@ -40,12 +40,12 @@ class Resample(Block):
         ratio = self.rate / spec.require_rate(self)
         if not 1 / MAX_FACTOR <= ratio <= MAX_FACTOR:
             raise InputError(f"{self!r} changes the rate by more than {MAX_FACTOR:,} times; resample in two steps")
-        return Polyphase(spec, *_design(ratio))
+        return Polyphase(spec, _design(ratio))
 
 
 @lru_cache(maxsize=8)
-def _design(ratio: float) -> tuple[np.ndarray, int, int]:
-    """The phases of a Kaiser low-pass filter, the factor to decimate by, and the filter's delay."""
+def _design(ratio: float) -> Taps:
+    """A Kaiser low-pass filter for the nearest simple fraction."""
     from scipy.signal import firwin, kaiserord
 
     exact = Fraction(min(ratio, 1 / ratio))
@@ -54,9 +54,10 @@ def _design(ratio: float) -> tuple[np.ndarray, int, int]:
         if abs(near / exact - 1) < 1e-7:
             break
     if near == 1:
-        return np.ones((1, 1)), 1, 0
+        return Taps(np.ones(1), 0)
     up, down = near.as_integer_ratio()[:: 1 if ratio < 1 else -1]
     count, beta = kaiserord(STOP_DB + 2, (1 - _PASSED) / near.denominator)  # Kaiser's formula is a little hopeful
-    phases = polyphase(firwin(count | 1, (1 + _PASSED) / 2 / near.denominator, window=("kaiser", beta)), up)
+    weights = firwin(count | 1, (1 + _PASSED) / 2 / near.denominator, window=("kaiser", beta))
     # Equal gain in every phase, or a sensor's offset would come out with a ripple.
-    return phases / phases.sum(axis=1, keepdims=True), down, count // 2
+    phase = np.arange(len(weights)) % up
+    return Taps(weights / np.bincount(phase, weights)[phase], count // 2, up, down)

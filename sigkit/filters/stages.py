@@ -1,23 +1,23 @@
 """The ways to run a fixed filter: recursive sections, and convolution with taps, direct or by FFT."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import scipy.fft
+from numpy import uint64 as unsigned
 
-from ..core import Framer, InputError, Spec, Stage
+from ..core import Framer, InputError, Spec, Stage, fft
 from ..core.compiled import kernel
-from ..core.signals import real_dtype
+from ..core.signals import complex_dtype, copy_strided, parts_of, real_dtype
 
 _STRETCH = 256  # samples between looks for a state that has died away
 _GROUP = 4  # sections whose state and coefficients fit the registers together
 _VECTOR = 16  # a dot product of a multiple of this many taps has no slow, scalar remainder
 _NEGLIGIBLE = 1e-150  # far above the denormal numbers, which are slow
-
-
-def _lanes(signal: Spec) -> int:
-    """Under real coefficients, the two parts of a complex signal are channels of their own."""
-    return signal.width * (2 if signal.dtype.kind == "c" else 1)
+_TILE_FRAMES = 8  # transformed together, since the FFT fills its vectors with a value from each
+_ROOMY = 2**13  # samples in a frame, up to which a tile stays in cache
+_FAINT = 2.0**-60  # of a section's other weights: too little to survive rounding
 
 
 class Recursion(Stage):
@@ -27,146 +27,213 @@ class Recursion(Stage):
 
     def __init__(self, signal: Spec, sections: np.ndarray) -> None:
         super().__init__(signal)
-        self.real, groups = real_dtype(signal.dtype), -(-len(sections) // _GROUP)
-        self.sections = np.zeros((groups, _GROUP, 6))
-        self.sections[..., 0] = 1  # spare places pass their input on
-        self.sections.reshape(-1, 6)[: len(sections)] = sections
-        self.delays = np.zeros((_lanes(signal), groups, _GROUP, 2))
-        self.line = np.empty(_STRETCH)
+        self.real, self.sections = real_dtype(signal.dtype), sections
+        # The last two inputs of each group of sections, then the last two outputs of each section.
+        self.delays = np.zeros((signal.width * parts_of(signal.dtype), -(-len(sections) // _GROUP), _GROUP + 1, 2))
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
-        out, shape = self.allocate(len(chunk)), (len(chunk), len(self.delays))
-        x, y = chunk.view(self.real).reshape(shape), out.view(self.real).reshape(shape)
-        _recur(self.sections, self.delays, self.line, x, y)
+        out = self.allocate(len(chunk))
+        _recur(self.sections, self.delays, _flat(chunk, self.real), _flat(out, self.real))
         return out
 
 
-@kernel
-def _recur(sections: np.ndarray, delays: np.ndarray, line: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
-    for start in range(0, len(x), len(line)):
-        given, made = x[start : start + len(line)], out[start:]
-        values = line[: len(given)]
-        for lane in range(len(delays)):
-            for i in range(len(given)):
-                values[i] = given[i, lane]
-            for group in range(len(sections)):
-                _four_sections(sections[group], delays[lane, group], values)
-            for i in range(len(given)):
-                made[i, lane] = values[i]
+def _flat(rows: np.ndarray, real: np.dtype) -> np.ndarray:
+    return rows.ravel() if rows.dtype == real else rows.ravel().view(real)
 
 
 @kernel
-def _four_sections(sections: np.ndarray, z: np.ndarray, values: np.ndarray) -> None:
-    """Filter `values` in place. Held in registers, the four recursions overlap instead of waiting on memory."""
-    a, b, c, d = _held(sections[0]), _held(sections[1]), _held(sections[2]), _held(sections[3])
-    za, zb, zc, zd = (z[0, 0], z[0, 1]), (z[1, 0], z[1, 1]), (z[2, 0], z[2, 1]), (z[3, 0], z[3, 1])
-    for i in range(len(values)):
-        y, za = _section(a, za, values[i])
-        y, zb = _section(b, zb, y)
-        y, zc = _section(c, zc, y)
-        values[i], zd = _section(d, zd, y)
-    for s, (z0, z1) in enumerate((za, zb, zc, zd)):
+def _recur(sections: np.ndarray, delays: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    lanes, last, line = len(delays), delays.shape[1] - 1, np.empty(_STRETCH)
+    for start in range(0, len(x), lanes * _STRETCH):
+        count = min(_STRETCH, (len(x) - start) // lanes)
+        for lane in range(lanes):
+            for group in range(last + 1):
+                own, z = sections[_GROUP * group :], delays[lane, group]
+                _four_sections(own, z, x[start + lane :], line, out[start + lane :], lanes, count, group, last)
+
+
+@kernel
+def _four_sections(
+    sections: np.ndarray,
+    z: np.ndarray,
+    x: np.ndarray,
+    line: np.ndarray,
+    out: np.ndarray,
+    stride: int,
+    count: int,
+    group: int,
+    last: int,
+) -> None:
+    """Up to four sections, held in registers so that their recursions overlap. Groups pass float64 through `line`."""
+    a, b, c, d = _held(sections, 0), _held(sections, 1), _held(sections, 2), _held(sections, 3)
+    zx, za, zb = (z[0, 0], z[0, 1]), (z[1, 0], z[1, 1]), (z[2, 0], z[2, 1])
+    zc, zd = (z[3, 0], z[3, 1]), (z[4, 0], z[4, 1])
+    gain = a[0] * b[0] * c[0] * d[0]
+    for i in range(count):
+        now = line[i] if group else np.float64(x[unsigned(i * stride)])
+        now *= gain
+        first = _section(a, now, zx, za)
+        y = second = _section(b, first, za, zb)
+        if len(sections) > 2:
+            third = _section(c, second, zb, zc)
+            y = _section(d, third, zc, zd)
+            zc, zd = (third, zc[0]), (y, zd[0])
+        zx, za, zb = (now, zx[0]), (first, za[0]), (second, zb[0])
+        if group == last:
+            out[unsigned(i * stride)] = y
+        else:
+            line[i] = y
+    for s, (z0, z1) in enumerate((zx, za, zb, zc, zd)):
         z[s, 0], z[s, 1] = (0.0, 0.0) if abs(z0) + abs(z1) < _NEGLIGIBLE else (z0, z1)
 
 
 @kernel
-def _held(section: np.ndarray) -> tuple[float, ...]:
-    return section[0], section[1], section[2], -section[4], -section[5]
+def _held(sections: np.ndarray, s: int) -> tuple[float, ...]:
+    """A section's gain `b0`, which is taken out to save a product, then `b1 / b0`, `b2 / b0`, `-a1` and `-a2`."""
+    if s >= len(sections):
+        return 1.0, 0.0, 0.0, 0.0, 0.0  # a spare place passes its input on
+    b0, b1, b2 = sections[s, 0], sections[s, 1], sections[s, 2]
+    least = _FAINT * (abs(b1) + abs(b2)) + _NEGLIGIBLE**2
+    gain = b0 if abs(b0) > least else least
+    return gain, b1 / gain, b2 / gain, -sections[s, 4], -sections[s, 5]
 
 
 @kernel
-def _section(c: tuple[float, ...], z: tuple[float, float], x: float) -> tuple[float, tuple[float, float]]:
-    """Transposed direct form II: y = b0 x + z0, z0 = b1 x + z1 - a1 y, z1 = b2 x - a2 y."""
-    y = c[0] * x + z[0]
-    return y, (c[1] * x + z[1] + c[3] * y, c[2] * x + c[4] * y)
+def _section(c: tuple[float, ...], now: float, x: tuple[float, float], y: tuple[float, float]) -> float:
+    """Direct form I, in which only the last product waits for the output before."""
+    return c[2] * x[1] + c[1] * x[0] + now + c[4] * y[1] + c[3] * y[0]
 
 
-def polyphase(taps: np.ndarray, up: int) -> np.ndarray:
-    """`taps` as `Polyphase` takes them: a row for each of `up` phases, with the oldest sample's tap first."""
-    return np.pad(taps, (0, -len(taps) % (_VECTOR * up))).reshape(-1, up).T[:, ::-1]
+@dataclass(frozen=True, eq=False)
+class Taps:
+    """An FIR filter, whose output has `delay` samples taken out, at `up / down` times the rate of its input."""
+
+    weights: np.ndarray
+    delay: int
+    up: int = 1
+    down: int = 1
+
+
+@lru_cache(maxsize=32)
+def _polyphase_plan(taps: Taps, signal: Spec) -> tuple[Spec, np.ndarray]:
+    """The spec of the output, and a row of weights for each phase, with the oldest sample's first."""
+    step, wait = signal.step * taps.down / taps.up, signal.step * taps.delay / taps.up
+    phases = np.pad(taps.weights, (0, -len(taps.weights) % (_VECTOR * taps.up))).reshape(-1, taps.up).T[:, ::-1]
+    return signal.but(step=step, latency=signal.latency + wait), np.array(phases, real_dtype(signal.dtype), order="C")
 
 
 class Polyphase(Stage):
-    """Direct convolution at `up / down` times the rate: `y[m] = Σ taps[m down + delay - k up] x[k]`.
+    """Direct convolution with real `taps`: `y[m] = Σ weights[m down + delay - k up] x[k]`.
 
-    `phases` is `polyphase(taps, up)`, real. The signal is zero beyond its ends, and no row waits for a frame.
+    The signal is zero beyond its ends, and no row waits for a frame.
     """
 
-    state = ("framer", "taken", "made")
+    state = ("past", "taken", "made")
 
-    def __init__(self, signal: Spec, phases: np.ndarray, down: int, delay: int) -> None:
-        self.up, self.down, self.delay = len(phases), down, delay
-        step, wait = signal.step * down / self.up, signal.step * delay / self.up
-        super().__init__(signal.but(step=step, latency=signal.latency + wait))
-        self.phases, self.lanes = np.array(phases, real_dtype(signal.dtype), order="C"), _lanes(signal)
-        self.framer = Framer(signal, phases.shape[1], 1, lead=phases.shape[1] - 1)
+    def __init__(self, signal: Spec, taps: Taps) -> None:
+        spec, self.phases = _polyphase_plan(taps, signal)
+        super().__init__(spec)
+        self.up, self.down, self.delay = taps.up, taps.down, taps.delay
+        self.past = np.zeros((signal.width * parts_of(signal.dtype), self.phases.shape[1] - 1), self.phases.dtype)
         self.taken = self.made = 0
-        self.batch = max(1, self.batch * down // self.up)
+        self.batch = max(1, self.batch * self.down // self.up)
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
-        samples, real = self.framer.push(chunk)[0], self.phases.dtype
+        return self._filtered(chunk, (self.taken + len(chunk)) * self.up - self.delay)
+
+    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
+        return self._filtered(chunk, (self.taken + len(chunk)) * self.up)
+
+    def _filtered(self, chunk: np.ndarray, end: int) -> np.ndarray:
+        """The rows before `end`, which is counted at `up` times the input's rate."""
+        out, real = self.allocate(max(0, -(-end // self.down) - self.made)), self.past.dtype
         first = self.made * self.down + self.delay - self.taken * self.up
-        out = self.allocate(max(0, -((first - len(chunk) * self.up) // self.down)))
-        if len(out):
-            lines = np.ascontiguousarray(samples.view(real).reshape(-1, self.lanes).T)
-            _convolve(lines, self.phases, first, self.down, out.view(real).reshape(-1, self.lanes))
+        _convolve(self.past, _flat(chunk, real), self.phases, first, self.down, _flat(out, real))
         self.taken, self.made = self.taken + len(chunk), self.made + len(out)
         return out
 
-    def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
-        owed = -(-(self.taken + len(chunk)) * self.up // self.down) - self.made
-        return self.process(self.framer.padded(chunk, self.delay // self.up + 1))[:owed]
-
     def restore(self, snapshot: dict[str, Any]) -> None:
         super().restore(snapshot)
-        if self.framer.held != self.framer.size - 1 or self.made * self.down + self.delay < self.taken * self.up:
+        if self.made * self.down + self.delay < self.taken * self.up:
             raise InputError("the saved filter state does not fit this block; load it with the block that saved it")
 
 
 @kernel
-def _convolve(lines: np.ndarray, phases: np.ndarray, first: int, down: int, out: np.ndarray) -> None:
-    up = len(phases)
-    stride, extra = down // up, down % up
-    for lane in range(len(lines)):
-        start, phase = first // up, first % up
-        for m in range(len(out)):
-            x, taps, total = lines[lane, start:], phases[phase], out.dtype.type(0)
-            for j in range(taps.size):
-                total += taps[j] * x[j]
-            out[m, lane] = total
-            start, phase = start + stride, phase + extra
-            if phase >= up:
-                start, phase = start + 1, phase - up
+def _convolve(past: np.ndarray, x: np.ndarray, phases: np.ndarray, first: int, down: int, out: np.ndarray) -> None:
+    """Filter each lane of `past`, then `x`, then zeros. Four outputs of one phase share each weight that is read."""
+    (lanes, kept), up = past.shape, len(phases)
+    count, rows = len(x) // lanes, len(out) // lanes
+    line = np.empty(kept + max(count, (first + rows * down) // up + 1), x.dtype)
+    for lane in range(lanes):
+        for i in range(kept):
+            line[i] = past[lane, i]
+        copy_strided(x[lane:], lanes, line[kept:], np.int64(1), count)
+        for i in range(kept + count, len(line)):
+            line[unsigned(i)] = 0
+        for turn in range(min(up, rows)):
+            start, weights = (first + turn * down) // up, phases[(first + turn * down) % up]
+            final = (rows - 1 - turn) // up
+            for k in range(0, final + 1, 4):
+                k1, k2, k3 = min(k + 1, final), min(k + 2, final), min(k + 3, final)
+                y0 = y1 = y2 = y3 = x.dtype.type(0)
+                for j in range(len(weights)):
+                    weight, at = weights[j], start + j
+                    y0 += weight * line[unsigned(at + k * down)]
+                    y1 += weight * line[unsigned(at + k1 * down)]
+                    y2 += weight * line[unsigned(at + k2 * down)]
+                    y3 += weight * line[unsigned(at + k3 * down)]
+                at, stride = turn * lanes + lane, up * lanes
+                out[unsigned(at + k * stride)], out[unsigned(at + k1 * stride)] = y0, y1
+                out[unsigned(at + k2 * stride)], out[unsigned(at + k3 * stride)] = y2, y3
+        for i in range(kept):
+            past[lane, i] = line[unsigned(count + i)]
+
+
+@lru_cache(maxsize=32)
+def _convolution_plan(taps: Taps, signal: Spec, dtype: np.dtype) -> tuple[Spec, np.ndarray, int]:
+    """The spec of the output, the filter's response, and the size of a frame."""
+    count = len(taps.weights)
+    size = 2 << (count - 1).bit_length()
+    if signal.length is not None:  # nobody waits for a whole signal's rows, and longer frames overlap less
+        size = min(max(size, min(4 * size, _ROOMY)), fft.fast_length(signal.length // signal.step + 2 * count))
+    forward = fft.fft if "c" in (signal.dtype.kind, taps.weights.dtype.kind) else fft.rfft
+    response = forward(taps.weights, size).astype(complex_dtype(signal.dtype))
+    return signal.delayed(taps.delay + size - count, dtype=dtype), response, size
 
 
 class Convolution(Stage):
-    """An FIR filter by overlap-save, with `delay` samples taken out and zeros beyond the signal's ends.
+    """An FIR filter by overlap-save, with zeros beyond the signal's ends.
 
-    It returns a row for each row it was given. Rows wait for a whole FFT frame, of two to four
+    It returns a row for each row it was given. Live rows wait for a whole FFT frame, of two to four
     times the `taps`, which the latency includes. `dtype` is that of the output.
     """
 
     state = ("framer", "owed")
 
-    def __init__(self, signal: Spec, taps: np.ndarray, delay: int, dtype: np.dtype) -> None:
-        size = 2 << (len(taps) - 1).bit_length()
-        hop = size - len(taps) + 1
-        super().__init__(signal.but(dtype=dtype, latency=signal.latency + signal.step * (delay + hop - 1)))
-        self.framer = Framer(signal, size, hop, lead=len(taps) - 1 - delay)
-        real = "c" not in (signal.dtype.kind, taps.dtype.kind)
-        self.forward, self.back = (scipy.fft.rfft, scipy.fft.irfft) if real else (scipy.fft.fft, scipy.fft.ifft)
-        self.response = self.forward(taps, size).astype(np.result_type(signal.dtype, np.complex64))
-        self.owed = 0
+    def __init__(self, signal: Spec, taps: Taps, dtype: np.dtype) -> None:
+        spec, self.response, size = _convolution_plan(taps, signal, dtype)
+        super().__init__(spec)
+        self.framer = Framer(signal, size, size - len(taps.weights) + 1, lead=len(taps.weights) - 1 - taps.delay)
+        self.forward, self.back = (fft.fft, fft.ifft) if len(self.response) == size else (fft.rfft, fft.irfft)
+        self.tile, self.owed = -(-_TILE_FRAMES // signal.width), 0
+        self.batch = self.framer.hop * self.tile * max(1, self.batch // (self.framer.hop * self.tile))
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
         frames, hop = self.framer.frames(chunk), self.framer.hop
         out = self.allocate(len(frames) * hop)
         self.owed += len(chunk) - len(out)
-        if len(frames):
-            spectra = self.forward(frames)
-            spectra *= self.response
-            filtered = self.back(spectra, overwrite_x=True)[..., -hop:]
-            self.write(filtered.swapaxes(1, -1), out.reshape(len(frames), hop, *self.spec.shape))
+        if not len(frames):
+            return out
+        shape, wide = frames[: self.tile].shape, self.response.dtype
+        spectra = np.empty((*shape[:-1], len(self.response)), wide)
+        samples = spectra if self.forward is fft.fft else np.empty(shape, frames.dtype)
+        for first in range(0, len(frames), self.tile):
+            tile, product = samples[: len(frames) - first], spectra[: len(frames) - first]
+            tile[...] = frames[first : first + self.tile]
+            self.forward(tile, out=product)
+            product *= self.response
+            filtered = self.back(product, self.framer.size, tile)[..., -hop:].swapaxes(1, -1)
+            self.write(filtered, out[first * hop : (first + self.tile) * hop].reshape(filtered.shape))
         return out
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from numpy import uint64 as unsigned
 from ..core import Block, InputError, ShapeError, Spec, Stage
 from ..core.checks import number, whole_number
 from ..core.compiled import kernel
-from ..core.signals import as_signal, complex_dtype
+from ..core.signals import as_signal, complex_dtype, parts_of
 
 _MOST_PATHS = 2**16
 _WAVES = 32  # plane waves that make up a fading path
@@ -133,8 +133,9 @@ class _Propagating(Stage):
         self.shifts = shifts + (block.offset / spec.require_rate(block) if block.offset else 0)
         self.batch = max(1, min(self.batch, 2**26 // waves.size))
         noise = 0 if block.snr is None else np.sum(abs(waves) ** 2) / 10 ** (block.snr / 10)
-        self.real, self.deviation = real, np.sqrt(noise if real else noise / 2)
-        self.past, self.position = np.zeros(delays[-1], np.complex128), 0
+        self.deviation = np.sqrt(noise if real else noise / 2)
+        self.gains = None if self.shifts.any() else (self.waves.real if real else self.waves).sum(axis=1)
+        self.past, self.position = np.zeros(delays[-1], float if real else complex), 0
         self.rng = np.random.default_rng(block.seed)
 
     @property
@@ -147,22 +148,30 @@ class _Propagating(Stage):
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
         count, x = len(chunk), np.concatenate([self.past, chunk.ravel()])
-        if not self.deviation:
-            heard = np.zeros(count, np.complex128)
-        elif self.real:
-            heard = self.rng.normal(0, self.deviation, count).astype(np.complex128)
+        values = count * parts_of(x.dtype)
+        heard = (self.rng.normal(0, self.deviation, values) if self.deviation else np.zeros(values)).view(x.dtype)
+        if self.gains is None:
+            _add_paths(x, self.position, self.delays, self.waves, self.shifts, heard)
         else:
-            heard = self.rng.normal(0, self.deviation, 2 * count).view(np.complex128)
-        _add_paths(x, self.position, self.delays, self.waves, self.shifts, heard)
+            _add_echoes(x, self.delays, self.gains, heard)
         self.past[:], self.position = x[count:], self.position + count
         out = self.allocate(count)
-        out.reshape(count)[:] = heard.real if self.real else heard
+        out.reshape(count)[:] = heard
         return out
 
     def restore(self, snapshot: dict) -> None:
         super().restore(snapshot)
         if len(self.past) != self.delays[-1]:
             raise InputError("the saved channel is damaged; save the stream again")
+
+
+@kernel
+def _add_echoes(x: np.ndarray, delays: np.ndarray, gains: np.ndarray, heard: np.ndarray) -> None:
+    """`_add_paths` for paths that do not turn."""
+    for path in range(len(delays)):
+        gain, delayed = gains[path], x[len(x) - len(heard) - delays[path] :]
+        for n in range(len(heard)):
+            heard[n] += gain * delayed[n]
 
 
 @kernel

@@ -14,7 +14,7 @@ from ..core.compiled import kernel
 from ..core.signals import complex_dtype, real_dtype
 from ..core.threads import thread_map, worker_count
 from .analytic import Analytic, Morlet, Morse, band, extent, margins, sampled_response
-from .inverse import Inverse, Resynthesis
+from .inverse import Inverse, Summing
 
 MAX_FREQUENCIES = 4096
 MAX_MARGIN = 2**24
@@ -126,7 +126,7 @@ class InverseCWT(Inverse):
         self.require_rows(spec, len(self.transform.frequencies))
         was_complex = spec.origin is not None and spec.origin.dtype.kind == "c"
         signal = self.signal_spec(spec, spec.dtype if was_complex else real_dtype(spec.dtype), 1, 0)
-        return _Synthesis(spec, signal, self.transform.weights(signal.require_rate(self)), self.length)
+        return Summing(spec, signal, self.transform.weights(signal.require_rate(self)), self.length)
 
 
 @lru_cache(maxsize=32)
@@ -267,20 +267,6 @@ class _Analysis(Stage):
             _overlap_save(own, group.margin, size, *responses, group.filling, rows, group.column)
 
         thread_map(fill, self.groups, self.workers if out.size >= _THREADED_VALUES else 1)
-        return out
-
-
-class _Synthesis(Resynthesis):
-    state = ("emitted",)
-
-    def __init__(self, rows: Spec, spec: Spec, weights: np.ndarray, length: int | None) -> None:
-        super().__init__(rows, spec, length)
-        self.weights = weights.astype(rows.dtype)
-
-    def process(self, chunk: np.ndarray) -> np.ndarray:
-        out = self.allocate(self.claim(len(chunk)))
-        sums = chunk[: len(out)] @ self.weights
-        out[...] = sums if out.dtype.kind == "c" else sums.real
         return out
 
 

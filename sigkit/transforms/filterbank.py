@@ -8,9 +8,10 @@ import numpy as np
 import pywt
 
 from ..core.checks import fits_in_memory
-from ..core.compiled import kernel
+from ..core.compiled import Flag, Whole, kernel
 from ..core.errors import InputError
-from .sliding import Flag, Whole, copy_strided, gather
+from ..core.signals import copy_strided
+from .sliding import gather
 
 Wavelet = str | tuple[tuple[float, ...], ...]
 

@@ -78,3 +78,19 @@ class Resynthesis(Stage):
         count = max(0, ready if self.length is None else min(ready, self.length - self.emitted))
         self.emitted += count
         return count
+
+
+class Summing(Resynthesis):
+    """Rebuilds each sample as a weighted sum of its own row; of a real signal, the real part of that."""
+
+    state = ("emitted",)
+
+    def __init__(self, rows: Spec, spec: Spec, weights: np.ndarray, length: int | None) -> None:
+        super().__init__(rows, spec, length)
+        self.weights = weights.astype(rows.dtype)
+
+    def process(self, chunk: np.ndarray) -> np.ndarray:
+        out = self.allocate(self.claim(len(chunk)))
+        sums = (chunk[: len(out)].reshape(-1, len(self.weights)) @ self.weights).reshape(out.shape)
+        out[...] = sums if out.dtype.kind == "c" else sums.real
+        return out

@@ -14,7 +14,7 @@ from ..core import InputError, Spec, Stage
 from ..core.checks import fits_in_memory, one_of
 from ..core.compiled import kernel
 from ..core.signals import real_dtype
-from .inverse import Inverse, Resynthesis
+from .inverse import Inverse, Summing
 from .stft import MAX_SIZE, SCALINGS, Analysis, ShortTime, Window, analysis_plan, periodic_window
 from .welch import power_plan
 
@@ -73,7 +73,7 @@ class InverseSynchrosqueezedSTFT(Inverse):
         size, real = self.transform.size, real_dtype(spec.dtype)
         self.require_rows(spec, size // 2 + 1, size)
         dtype = np.result_type(real, np.complex64) if spec.shape[-1] == size else real
-        return _Summing(spec, self.signal_spec(spec, dtype, 1, 0), self.length)
+        return Summing(spec, self.signal_spec(spec, dtype, 1, 0), np.ones(spec.shape[-1]), self.length)
 
 
 @dataclass(frozen=True)
@@ -155,16 +155,6 @@ class _Squeezing(_Moving):
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
         return self.process(self.framer.padded(chunk, (self.framer.size - 1) // 2))
-
-
-class _Summing(Resynthesis):
-    state = ("emitted",)
-
-    def process(self, chunk: np.ndarray) -> np.ndarray:
-        out = self.allocate(self.claim(len(chunk)))
-        sums = chunk[: len(out)].sum(axis=-1)
-        out[...] = sums if out.dtype.kind == "c" else sums.real
-        return out
 
 
 class _Reassigning(_Moving):

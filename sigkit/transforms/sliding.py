@@ -6,12 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..core import Spec, Stage
-from ..core.compiled import kernel
+from ..core.compiled import Whole, kernel
+from ..core.signals import copy_strided
 from .inverse import Resynthesis
-
-# Numba compiles a kernel again for each literal that it is called with, but not for a NumPy scalar.
-Whole = int | np.int64
-Flag = bool | np.bool_
 
 
 class Slide(NamedTuple):
@@ -87,22 +84,6 @@ class SlidingInverse(Resynthesis, Sliding):
     def __init__(self, rows: Spec, slide: Slide, length: int | None) -> None:
         Sliding.__init__(self, rows, slide)
         self.end_at(rows, length)
-
-
-def parts_of(dtype: np.dtype) -> int:
-    """Real values in one of `dtype`. The filters are real, so a complex signal's parts are two more channels."""
-    return 2 if dtype.kind == "c" else 1
-
-
-@kernel
-def copy_strided(source: np.ndarray, step: Whole, target: np.ndarray, stride: Whole, count: int) -> None:
-    """target[i * stride] = source[i * step]."""
-    if step == 1 and stride == 1:
-        for i in range(count):
-            target[i] = source[i]
-    else:
-        for i in range(count):
-            target[np.uint64(i * stride)] = source[np.uint64(i * step)]
 
 
 @kernel

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..core import Block, Spec, Stage
 from ..core.checks import fits_in_memory
-from ..core.compiled import kernel
-from ..core.signals import real_dtype
+from ..core.compiled import Flag, kernel
+from ..core.signals import copy_strided, parts_of, real_dtype
 from .filterbank import filters
 from .inverse import Inverse
-from .sliding import Flag, Slide, Sliding, SlidingInverse, copy_strided, gather, parts_of
+from .sliding import Slide, Sliding, SlidingInverse, gather
 from .wavelets import WaveletBands
 
 _TILE_SAMPLES = 2048  # of one channel, taken through every level while they are in cache

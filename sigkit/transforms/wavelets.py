@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..core import Block, InputError, ShapeError, Spec, Stage
 from ..core.checks import number, whole_number
-from ..core.signals import as_rows, real_dtype
+from ..core.signals import as_rows, parts_of, real_dtype
 from .filterbank import Tree, Wavelet, checked, filters, tree
 from .inverse import Inverse
-from .sliding import Slide, Sliding, SlidingInverse, parts_of
+from .sliding import Slide, Sliding, SlidingInverse
 
 
 @dataclass(frozen=True)

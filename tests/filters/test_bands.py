@@ -4,7 +4,7 @@ from scipy import signal
 
 from sigkit import InputError, Spec
 from sigkit.filters import BandPass, Envelope
-from sigkit.filters.stages import Convolution
+from sigkit.filters.stages import Convolution, Taps
 from sigkit.testing import check_block
 
 FS = 8000
@@ -31,7 +31,7 @@ def test_silence_leaves_no_denormal_numbers():
 @pytest.mark.parametrize("delay", [0, 5])
 def test_convolution_matches_numpy(rng, n, delay):
     x, taps = rng.standard_normal(n), rng.standard_normal(11)
-    stage = Convolution(Spec(), taps, delay, x.dtype)
+    stage = Convolution(Spec(), Taps(taps, delay), x.dtype)
     out = np.concatenate([stage.process(x[: n // 2]), stage.flush(x[n // 2 :], n)])
     np.testing.assert_allclose(out, np.convolve(x, taps)[delay : delay + n], atol=1e-12)
 

@@ -95,3 +95,9 @@ def test_integration_does_not_blow_up_low_frequencies():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 9])
+def test_sections_that_begin_with_a_delay_match_scipy(rng, count):
+    sections, x = np.tile([0, 0.5, -0.25, 1, -0.5, 0.3], (count, 1)), rng.standard_normal((700, 2))
+    np.testing.assert_allclose(IIR(sections).run(x), signal.sosfilt(sections, x, axis=0), atol=1e-13)
