@@ -56,6 +56,9 @@ def main() -> None:
     arguments = parser.parse_args()
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "POLARS_MAX"):
         os.environ[f"{library}_THREADS"] = arguments.threads
+    # Once glibc has freed a large block it stops mapping fresh pages for each array, as in any program that has
+    # run for a while. Otherwise a peer's time would depend on the cases before it.
+    bytearray(31 << 20)
     print(f"Python {platform.python_version()} on {platform.machine()}, {arguments.threads} thread(s)\n\n{_HEAD}")
     rows = []
     for family in arguments.families or FAMILIES:

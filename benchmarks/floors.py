@@ -24,6 +24,12 @@ def ffts(count: int, size: int, dtype: np.dtype, *, back: int = 0) -> dict[str, 
 
 def operations(count: int, dtype: np.dtype) -> dict[str, Work]:
     """`count` multiply-adds at the pace of a matrix product, which a recursion cannot reach."""
-    rows, repeats = max(1, count // _SIDE**2), 1 + count // _SIDE**4
-    left, right = np.ones((rows // repeats, _SIDE), dtype), np.ones((_SIDE, _SIDE), dtype)
+    rows, repeats = max(1, count // _SIDE**2), 1 + count // (2 * _SIDE**3)
+    left, right = np.ones((max(1, rows // repeats), _SIDE), dtype), np.ones((_SIDE, _SIDE), dtype)
     return {"operation count": lambda: [left @ right for _ in range(repeats)]}
+
+
+def network(products: int, units: int, dtype: np.dtype) -> dict[str, Work]:
+    """So many multiply-adds, and the `tanh` of so many units, all in the cache."""
+    (multiply,), values = operations(products, dtype).values(), np.linspace(-2, 2, min(units, _SIDE**2), dtype=dtype)
+    return {"products and tanh": lambda: (multiply(), [np.tanh(values) for _ in range(units // len(values))])}

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 import sigkit
+from benchmarks import floors
 from benchmarks.blocks import FS, swept
 from benchmarks.timing import Case
 from sigkit import Apply, Frame, Predict
@@ -16,19 +17,21 @@ from sigkit.transforms import STFT
 
 
 @cache
-def _rows(columns):
-    rows = np.random.default_rng(0).standard_normal((500, columns))
+def _rows(columns, dtype="float64"):
+    rows = np.random.default_rng(0).standard_normal((500, columns)).astype(dtype)
     return rows, np.tanh(rows.sum(axis=1))
 
 
 def _predict(load):
-    return Predict(sigkit.networks.BPRegressor((32,), max_epochs=2, random_state=0).fit(*_rows(load.channels)))
+    return Predict(
+        sigkit.networks.BPRegressor((32,), max_epochs=2, random_state=0).fit(*_rows(load.channels, load.dtype))
+    )
 
 
 def _mlp(lines):
     from sklearn.neural_network import MLPRegressor
 
-    rows, targets = (table.astype(lines.dtype) for table in _rows(len(lines)))
+    rows, targets = _rows(len(lines), lines.dtype)
     return MLPRegressor(hidden_layer_sizes=(32,), activation="tanh").partial_fit(rows, targets).predict
 
 
@@ -55,6 +58,7 @@ SUBJECTS = [
     swept(
         _predict,
         lambda lines: {"scikit-learn": partial(_mlp(lines), np.ascontiguousarray(lines.T))},
+        lambda lines: floors.network(lines.shape[1] * 32 * (len(lines) + 2), lines.shape[1] * 32, lines.dtype),
         live=lambda lines: {"scikit-learn": _mlp(lines)},
         name="Predict",
         **_TABLE,

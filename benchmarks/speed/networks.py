@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 import sigkit
+from benchmarks import floors
 from benchmarks.data import DATA
-from benchmarks.floors import operations
 from benchmarks.timing import Case, Subject
 
 CALLS = 1000
@@ -27,8 +27,8 @@ def fit(model, *data):
         return model.fit(*data)
 
 
-def fit_and_use(make, x, y, floors, method="predict", peer=None, passes=1):
-    """The cases of `fit` and of `method`. `make` and `peer` give new models, and `floors(fitted)` a floor for each."""
+def fit_and_use(make, x, y, least, method="predict", peer=None, passes=1):
+    """The cases of `fit` and of `method`. `make` and `peer` give new models, and `least(fitted)` a floor for each."""
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
@@ -37,7 +37,7 @@ def fit_and_use(make, x, y, floors, method="predict", peer=None, passes=1):
     fitted = [fit(new(), x[:LEARNT], y[:LEARNT]) for new in makers]
     uses = [partial(getattr(model, method), x) for model in fitted]
     for name, (ours, *theirs), units, floor in zip(
-        ("fit", method), (fits, uses), (passes * len(x), len(x)), floors(fitted[0]), strict=True
+        ("fit", method), (fits, uses), (passes * len(x), len(x)), least(fitted[0]), strict=True
     ):
         yield Case(name, ours, dict(zip(["scikit-learn"], theirs, strict=False)), 2 if peer else None, units, floor)
 
@@ -45,7 +45,9 @@ def fit_and_use(make, x, y, floors, method="predict", peer=None, passes=1):
 def products(network, x, epochs):
     """Floors for training and for using `network`. A weight takes two products to train, or one in the first layer."""
     forward, first = len(network.parameters), network.layers[0].size(x.shape[1])
-    return operations(epochs * len(x) * (3 * forward - first), x.dtype), operations(len(x) * forward, x.dtype)
+    rows, units = len(x), sum(layer.units for layer in network.layers[:-1])
+    training = floors.network(epochs * rows * (3 * forward - first), epochs * rows * units, x.dtype)
+    return training, floors.network(rows * forward, rows * units, x.dtype)
 
 
 def _data(name, load):
@@ -94,14 +96,14 @@ def _gaussians(x, centres):
 def _radial(name, load):
     x, y = _data(name, load)
     design = np.random.default_rng(0).random((len(x), CENTRES + 1))
-    floors = {"one SVD": partial(np.linalg.svd, design, full_matrices=False)}, _gaussians(x.astype(float), x[:CENTRES])
-    return fit_and_use(partial(getattr(sigkit.networks, name), CENTRES, random_state=0), x, y, lambda _: floors)
+    least = {"one SVD": partial(np.linalg.svd, design, full_matrices=False)}, _gaussians(x.astype(float), x[:CENTRES])
+    return fit_and_use(partial(getattr(sigkit.networks, name), CENTRES, random_state=0), x, y, lambda _: least)
 
 
 def _grnn(name, load):
     x, y = _data(name, load)
-    floors = _gaussians(x, x[: min(500, 2**23 // len(x))]), _gaussians(x, x[:LEARNT])
-    return fit_and_use(sigkit.networks.GRNN, x, y, lambda _: floors)
+    least = _gaussians(x, x[: min(500, 2**23 // len(x))]), _gaussians(x, x[:LEARNT])
+    return fit_and_use(sigkit.networks.GRNN, x, y, lambda _: least)
 
 
 def _neurons(name, load):
@@ -112,11 +114,11 @@ def _neurons(name, load):
 
     steps = 1 if name == "Competitive" else 2  # only the winner's weights are updated as well as read
 
-    def floors(model):
-        return [operations(passes * len(x) * model.weights_.size, np.dtype(float)) for passes in (5 * steps, 1)]
+    def least(model):
+        return [floors.operations(passes * len(x) * model.weights_.size, np.dtype(float)) for passes in (5 * steps, 1)]
 
     make = partial(getattr(sigkit.networks, name), max_epochs=5, random_state=0)
-    return fit_and_use(make, x, y, floors, "transform" if name == "Hebb" else "predict", peer, passes=5)
+    return fit_and_use(make, x, y, least, "transform" if name == "Hebb" else "predict", peer, passes=5)
 
 
 _BOTH = ("Classifier", "Regressor")

@@ -23,7 +23,7 @@ def _relief(load):
     ours, peer = (partial(model.fit, x, y) for model in _relief_pair(5))
     yield Case("fit", ours, {"skrebate": peer}, 2, len(x), operations(len(x) * x.size // 2, np.dtype(float)))
     ours, peer = (partial(model.fit(x[:100], y[:100]).transform, x) for model in _relief_pair(5))
-    yield Case("transform", ours, {"skrebate": peer}, 2, len(x), copy(x[:, :5], x[:, :5]))
+    yield Case("transform", ours, {"skrebate": peer}, 2, len(x), copy(x, x[:, :5]))
 
 
 def _validator(load):

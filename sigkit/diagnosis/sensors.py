@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core.apply import Predict
 from ..core.block import Block
 from ..core.checks import number, one_of, whole_number
-from ..core.errors import InputError, as_input_errors
+from ..core.errors import InputError
+from ..core.estimators import as_input_errors
 from ..core.spec import Spec
 from ..core.stage import Stage
 from ..networks.network import Scaling

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import whole_number
 from ..core.compiled import kernel
-from ..core.errors import InputError, as_input_errors
+from ..core.errors import InputError
+from ..core.estimators import as_input_errors, rows_for
 from ..networks.network import require_finite
 
 MAX_WORK = 10**12  # rows² × features
@@ -70,10 +71,19 @@ class ReliefF(SelectorMixin, BaseEstimator):
         self.top_features_ = np.lexsort((-self.feature_importances_, ~varies))
         return self
 
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The chosen columns of `X`, in their own order."""
+        x = rows_for(self, X, "top_features_")
+        require_finite(x)
+        return x.take(self._chosen(), axis=1)
+
+    def _chosen(self) -> np.ndarray:
+        count = self.n_features_to_select or max(1, np.count_nonzero(self.feature_importances_ > 0))
+        return np.sort(self.top_features_[:count])
+
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "top_features_")
-        count = self.n_features_to_select or max(1, np.count_nonzero(self.feature_importances_ > 0))
-        return np.isin(np.arange(self.n_features_in_), self.top_features_[:count])
+        return np.isin(np.arange(self.n_features_in_), self._chosen())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

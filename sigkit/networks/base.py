@@ -12,23 +12,24 @@ from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import one_of
-from ..core.errors import InputError, as_input_errors
+from ..core.errors import InputError
+from ..core.estimators import FLOATS, as_input_errors, rows_for
 from .losses import BinaryCrossEntropy, CrossEntropy, Loss, SquaredError
 from .network import Network, require_finite
 from .rows import balance
 from .scaling import Scaling
 
-FLOATS = [np.float64, np.float32]
 RowFunction = Callable[[np.ndarray], np.ndarray]
 Task = tuple[np.ndarray, np.ndarray, np.ndarray, Loss]
 
 
-def checked_rows(model: BaseEstimator, X: ArrayLike, fitting: bool = False) -> np.ndarray:
+def checked_rows(model: Any, X: ArrayLike, fitting: bool = False) -> np.ndarray:
     """`X` as finite floats. Its columns are noted when `fitting`, and otherwise must be those of the fit."""
-    if not fitting:
-        check_is_fitted(model)
-    with as_input_errors():
-        x = validate_data(model, X, dtype=FLOATS, reset=fitting, ensure_all_finite=False)
+    if fitting:
+        with as_input_errors():
+            x = validate_data(model, X, dtype=FLOATS, ensure_all_finite=False)
+    else:
+        x = rows_for(model, X, model._fitted)
     require_finite(x)
     return x
 
@@ -85,7 +86,7 @@ class Estimator(BaseEstimator):
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         x = checked_rows(self, X)
-        return self.network_.predict(x)
+        return self.network_.apply_all(x)
 
     def _unchecked(self) -> Callable[..., np.ndarray]:
         return self.network_.apply

@@ -16,15 +16,17 @@ _REACH = 50.0  # products of exp(-50) with gradients stay clear of float32's slo
 
 @kernel
 def exp(x: float) -> float:
-    """`exp(x)` to 1e-14 of itself, held constant beyond ±50. NaN stays NaN."""
-    x = -_REACH if x < -_REACH else x
-    x = _REACH if x > _REACH else x
-    octave = np.floor(x * (1 / _LN2) + 0.5)
-    rest = x - octave * _LN2
-    total = _EXP[0]
-    for k in range(1, 12):
-        total = total * rest + _EXP[k]
-    exponent = np.int32(octave if octave >= -1000 else 0.0)  # NaN has no integer value
+    """`exp(x)` in the precision of `x`, to 1e-14 or 1e-6 of itself, held constant beyond ±50. NaN stays NaN."""
+    real, single = type(x), isinstance(x, np.float32)
+    x = real(-_REACH) if x < -_REACH else x
+    x = real(_REACH) if x > _REACH else x
+    octave = np.floor(x * real(1 / _LN2) + real(0.5))
+    rest, total = x - octave * real(_LN2), real(0)
+    for k in range(5 if single else 0, 12):
+        total = total * rest + real(_EXP[k])
+    exponent = np.int32(octave if octave >= -1000 else real(0))  # NaN has no integer value
+    if isinstance(x, np.float32):
+        return total * np.int32((exponent + 127) << 23).view(np.float32)
     return total * np.int64((exponent + 1023) << 52).view(np.float64)
 
 

@@ -202,18 +202,20 @@ def make_work(plan: np.ndarray, rows: int, dtype: np.dtype) -> np.ndarray:
 
 @kernel
 def _tanh(x: float) -> float:
-    return 1 - 2 / (1 + exp(2.0 * x))
+    one = type(x)(1)
+    return one - (one + one) / (one + exp(x + x))
 
 
 @kernel
 def _activate(kind: int, value: np.ndarray, slope: np.ndarray) -> None:
+    one = value.dtype.type(1)
     if kind == TANH:
         for i in range(len(value)):
-            y = _tanh(1.0 * value[i])
-            value[i], slope[i] = y, 1 - y * y
+            y = _tanh(value[i])
+            value[i], slope[i] = y, one - y * y
     elif kind == LOGISTIC:
         for i in range(len(value)):
-            y = 1 / (1 + exp(-1.0 * value[i]))
+            y = one / (one + exp(-value[i]))
             value[i], slope[i] = y, y - y * y
     elif kind == RELU:
         for i in range(len(value)):

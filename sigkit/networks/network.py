@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
+from ..core.signals import all_finite
+from ..core.stage import BATCH_VALUES
 from .layers import DELTA, ELMAN, FIRST, KEPT, KIND, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
 from .losses import Loss, SquaredError, link
 from .scaling import Ranking, Scaling, floats
@@ -108,7 +110,12 @@ class Network:
         if rows.ndim != 2:
             raise ShapeError(f"the network takes an array (rows, {len(self.inputs.centre)}), not {rows.shape}")
         require_finite(rows)
-        step, context = rows_per_call(len(self.parameters)), self.rest()
+        return self.apply_all(rows)
+
+    def apply_all(self, rows: np.ndarray) -> np.ndarray:
+        """`apply` in pieces that stay in the cache, and between which Ctrl-C is heard."""
+        cached = TILE * max(1, BATCH_VALUES // (TILE * max(1, rows.shape[1])))
+        step, context = min(cached, rows_per_call(len(self.parameters))), self.rest()
         return np.concatenate([self.apply(rows[at : at + step], context) for at in range(0, max(len(rows), 1), step)])
 
     def apply(self, x: np.ndarray, context: np.ndarray | None = None) -> np.ndarray:
@@ -122,7 +129,7 @@ class Network:
 
 def require_finite(rows: np.ndarray) -> None:
     """Refuse a table with a NaN or an infinity, naming its place."""
-    if not np.isfinite(rows).all():
+    if not (all_finite(rows) if rows.flags.carray else np.isfinite(rows).all()):
         row, column = np.argwhere(~np.isfinite(rows))[0]
         raise InputError(f"row {row}, column {column} is {rows[row, column]}; remove or fill in NaN and infinity")
 

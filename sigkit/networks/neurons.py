@@ -11,7 +11,8 @@ from sklearn.utils import Tags, check_array
 
 from ..core.checks import number, whole_number
 from ..core.compiled import kernel
-from ..core.errors import InputError, ShapeError, as_input_errors
+from ..core.errors import InputError, ShapeError
+from ..core.estimators import as_input_errors
 from ..optimize.optimizer import Seed, generator
 from .base import checked_rows
 from .scaling import Scaling
@@ -33,20 +34,23 @@ def _nearest(row: np.ndarray, weights: np.ndarray) -> int:
 
 
 @kernel
-def _learn(rule: int, x: np.ndarray, targets: np.ndarray, rates: np.ndarray, weights: np.ndarray) -> None:
+def _learn(
+    rule: int, x: np.ndarray, targets: np.ndarray, order: np.ndarray, rates: np.ndarray, weights: np.ndarray
+) -> None:
     units, inputs = weights.shape
     left = np.empty(inputs)
-    for row in range(len(x)):
+    for turn in range(len(order)):
+        row = order[turn]
         if rule == WINNER:
             winner = _nearest(x[row], weights)
             for k in range(inputs):
-                weights[winner, k] += rates[row] * (x[row, k] - weights[winner, k])
+                weights[winner, k] += rates[turn] * (x[row, k] - weights[winner, k])
             continue
         power = 0.0
         for k in range(inputs):
             left[k] = x[row, k]
             power += x[row, k] * x[row, k]
-        rate = rates[row] / max(power, inputs)  # so that no row, however far out, overshoots
+        rate = rates[turn] / max(power, inputs)  # so that no row, however far out, overshoots
         for unit in range(units):
             y = 0.0
             for k in range(inputs):
@@ -71,6 +75,7 @@ class _Neurons(BaseEstimator):
     """A subclass names its rule, and gives the starting weights."""
 
     _rule: ClassVar[int]
+    _fitted = "weights_"
 
     def __init__(self, *, rate: float = 0.2, max_epochs: int | None = None, random_state: Seed = None) -> None:
         self.rate = rate
@@ -96,11 +101,13 @@ class _Neurons(BaseEstimator):
         targets = self._targets(y, len(x), fresh=rng is not None)
         if rng is not None:
             self.inputs_, self.rows_seen_ = Scaling.of(x), len(x)
-            self.weights_ = self._start(self._seen(x), targets, rng)
         else:
             self.rows_seen_ += len(x)
             self.inputs_ = _pooled(self.inputs_, Scaling.of(x), len(x) / self.rows_seen_)
-        return self._seen(x), targets
+        seen = self._seen(x)
+        if rng is not None:
+            self.weights_ = self._start(seen, targets, rng)
+        return seen, targets
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn afresh from shuffled rows, with the rate falling to zero."""
@@ -110,7 +117,7 @@ class _Neurons(BaseEstimator):
         epochs = usual if self.max_epochs is None else whole_number("max_epochs", self.max_epochs)
         for epoch in range(epochs):
             order, done = rng.permutation(len(x)), (epoch + np.arange(len(x)) / len(x)) / epochs
-            _learn(self._rule, x[order], targets[order], self.rate * (1 - done) ** 2, self.weights_)
+            _learn(self._rule, x, targets, order, self.rate * (1 - done) ** 2, self.weights_)
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -119,7 +126,7 @@ class _Neurons(BaseEstimator):
         if (self.weights_.shape[1], self._rule == DELTA and len(self.weights_)) != (x.shape[1], targets.shape[1]):
             raise ShapeError("these rows or targets have other columns than the earlier ones; call fit to start afresh")
         self.weights_ = self.weights_.copy()
-        _learn(self._rule, x, targets, np.full(len(x), float(self.rate)), self.weights_)
+        _learn(self._rule, x, targets, np.arange(len(x)), np.full(len(x), float(self.rate)), self.weights_)
         return self
 
 
@@ -234,7 +241,8 @@ class Delta(RegressorMixin, _Neurons):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """A prediction for each row, in the form of the training targets."""
-        outputs = self._checked(X) @ self.weights_.T
+        x = checked_rows(self, X)
+        outputs = self.inputs_.apply(x) @ self.weights_[:, :-1].T + self.weights_[:, -1]
         return outputs[:, 0] if self.target_ndim_ == 1 else outputs
 
     def __sklearn_tags__(self) -> Tags:

@@ -15,7 +15,8 @@ from sklearn.cluster import KMeans
 from sklearn.utils import check_array
 
 from ..core.checks import fits_in_memory, number, one_of, whole_number
-from ..core.errors import InputError, as_input_errors
+from ..core.errors import InputError
+from ..core.estimators import as_input_errors
 from ..optimize.optimizer import Seed, generator
 from .base import Classifier, Estimator, Regressor
 from .layers import Dense, Radial

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
+from ..core.signals import in_dtype
 
 _KNOTS = 33
 _MOST_SHARE = 0.7  # ranks alone would close the gaps between classes
@@ -42,12 +43,8 @@ class Scaling:
     @classmethod
     def of(cls, x: np.ndarray, weights: np.ndarray | None = None, soften: bool = False) -> "Scaling":
         """The mean and standard deviation of each column. One that varies only by rounding counts as constant."""
-        peak = np.abs(x).max(axis=0).astype(np.float64)
-        unit = x / np.where(peak > 0, peak, 1)  # so that squares neither overflow nor vanish
         shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
-        centre = shares @ unit
-        varies = np.ptp(unit, axis=0) > 4 * np.finfo(x.dtype).eps
-        return cls(centre * peak, np.sqrt(shares @ (unit - centre) ** 2) * peak * varies, soften)
+        return cls(*_moments(in_dtype(x, np.dtype(np.float64)), shares, float(np.finfo(x.dtype).eps)), soften)
 
     @classmethod
     def deviation(cls, healthy: ArrayLike, limits: ArrayLike) -> "Scaling":
@@ -144,6 +141,28 @@ def floats(values: ArrayLike) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"a network takes real numbers, not {array.dtype}")
     return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+
+
+@kernel
+def _moments(x: np.ndarray, shares: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
+    columns = x.shape[1]
+    low, high, gain = x[0].copy(), x[0].copy(), np.empty(columns)
+    centre, spread = np.zeros(columns), np.zeros(columns)
+    for row in range(len(x)):
+        for k in range(columns):
+            value = x[row, k]
+            low[k], high[k] = value if value < low[k] else low[k], value if value > high[k] else high[k]
+            centre[k] += shares[row] * value
+    for k in range(columns):
+        gain[k] = 1 / max(-low[k], high[k], 1e-300)  # so that squares neither overflow nor vanish
+    for row in range(len(x)):
+        for k in range(columns):
+            away = (x[row, k] / 2 - centre[k] / 2) * gain[k]
+            spread[k] += shares[row] * away * away
+    for k in range(columns):
+        varies = high[k] * gain[k] - low[k] * gain[k] > 4 * rounding
+        spread[k] = 2 * np.sqrt(spread[k]) / gain[k] if varies else 0.0
+    return centre, spread
 
 
 @kernel

@@ -10,7 +10,8 @@ from sklearn.utils import Tags, check_array
 
 from ..core.checks import number
 from ..core.compiled import kernel
-from ..core.errors import InputError, ShapeError, as_input_errors
+from ..core.errors import InputError, ShapeError
+from ..core.estimators import as_input_errors
 from ..networks import LBFGS, CensoredCrossEntropy, PartialLikelihood, Problem, Trainer
 from ..networks.base import Task
 from ..networks.defaults import freedom

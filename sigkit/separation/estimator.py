@@ -10,9 +10,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core.checks import fits_in_memory, one_of, whole_number
-from ..core.errors import InputError, ShapeError, as_input_errors
+from ..core.errors import InputError, ShapeError
+from ..core.estimators import as_input_errors, rows_for
 from ..core.signals import as_rows, in_dtype, require_finite, require_time_first, working_dtype
-from .whitening import arrangement, centre, warn_of_fewer, whitening
+from .whitening import arrangement, centre, project, warn_of_fewer, whitening
 
 
 class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -38,10 +39,9 @@ class Separator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return centred, whiten, colour, min(wanted, len(whiten))
 
     def _mixture(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self, "components_")
-        _refuse_transposed(X, self.n_features_in_)
-        with as_input_errors():
-            return self._finite(validate_data(self, X, ensure_all_finite=False, reset=False))
+        if hasattr(self, "components_"):
+            _refuse_transposed(X, self.n_features_in_)
+        return self._finite(rows_for(self, X, "components_"))
 
     def _finite(self, x: np.ndarray) -> np.ndarray:
         rows = in_dtype(x, working_dtype(x.dtype))
@@ -104,7 +104,9 @@ class InstantaneousSeparator(Separator):
         return self._unmix
 
     def _unmix(self, x: np.ndarray) -> np.ndarray:
-        return ((x - self.mean_) @ self.components_.T).astype(x.dtype, copy=False)
+        if x.shape[1:] != self.mean_.shape or self.components_.shape[1:] != self.mean_.shape:
+            raise ShapeError(f"this {type(self).__name__} takes {len(self.mean_)} channels, not {x.shape[1:]}")
+        return project(in_dtype(x, x.dtype), self.mean_, np.ascontiguousarray(self.components_.T, x.dtype))
 
 
 def _refuse_transposed(X: Any, fitted: int | None = None) -> None:

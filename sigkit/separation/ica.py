@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from ..core.checks import number, one_of, whole_number
-from ..core.errors import as_input_errors
+from ..core.estimators import as_input_errors
 from .estimator import InstantaneousSeparator
 from .solvers import SOLVERS, solve
 

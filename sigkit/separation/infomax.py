@@ -17,6 +17,7 @@ from ..core.compiled import kernel
 # smooth. A narrow one learns more from the quiet stretches of a sparse source, where only the others sound.
 _WIDE_KNEE, _NARROW_KNEE = 0.5, 0.05
 _SPARSE = 0.15  # peakiness, about half that of Laplace's distribution
+_MOST_ROTATIONS, _ALIKE = 20, 0.999  # the cosine between a row and its last value, at which it has settled
 _TILE = 512  # samples; a tile's sources stay in the first-level cache
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(100)
 _GAUSSIAN_CONTRAST = np.average(np.hypot(_NODES, _WIDE_KNEE), weights=_WEIGHTS)
@@ -27,17 +28,17 @@ def _moments(z: np.ndarray, unmixing: np.ndarray, knees: np.ndarray) -> tuple[np
     """Sums over the samples of `G(y)`, `G''(y)` and `G'(y) zᵀ`, in one pass."""
     count, sources = z.shape
     contrast, curvature = np.zeros(sources), np.zeros(sources)
-    cross, part = np.zeros((sources, sources)), np.zeros((sources, sources))
-    scratch = np.zeros(sources * _TILE)
+    cross, part = np.zeros((sources, sources)), np.zeros((sources, sources), z.dtype)
+    scratch, real = np.empty(sources * _TILE, z.dtype), z.dtype.type
     for start in range(0, count, _TILE):
         tile = z[start : start + _TILE]
         y = scratch[: tile.size].reshape(sources, len(tile))
         np.dot(unmixing, tile.T, y)
         for i in range(sources):
-            row, floor, roots, cubes = y[i], knees[i] ** 2, 0.0, 0.0
+            row, floor, roots, cubes = y[i], real(knees[i] ** 2), real(0), real(0)
             for t in range(len(row)):
                 root = np.sqrt(row[t] * row[t] + floor)
-                inverse = 1.0 / root
+                inverse = real(1) / root
                 row[t] *= inverse
                 roots += root
                 cubes += inverse * inverse * inverse
@@ -48,6 +49,22 @@ def _moments(z: np.ndarray, unmixing: np.ndarray, knees: np.ndarray) -> tuple[np
             for j in range(sources):
                 cross[i, j] += part[i, j]
     return contrast, curvature, cross
+
+
+def rotated(z: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """A `rotation` nearer to the sources, by Hyvärinen's fixed-point steps.
+
+    They need no line search and few digits, so each costs a fraction of a step on the loss. They end once they
+    are small, and promise nothing: the loss has the last word.
+    """
+    single, knees = z.astype(np.float32), np.full(len(rotation), _WIDE_KNEE)
+    for _ in range(_MOST_ROTATIONS):
+        _, curvature, cross = _moments(single, rotation.astype(np.float32), knees)
+        left, _, right = np.linalg.svd(cross - curvature[:, None] * rotation)
+        rotation, before = left @ right, rotation
+        if np.abs(np.vecdot(rotation, before)).min() > _ALIKE:
+            break
+    return rotation
 
 
 def least_loss(z: np.ndarray, rotations: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .genetic import evolved_rotation
-from .infomax import Point
+from .infomax import Point, rotated
 
 Solver = Callable[[Point, np.random.RandomState], Iterator[Point]]
 
@@ -165,6 +165,8 @@ def solve(z: np.ndarray, solver: str, random: np.random.RandomState, tol: float,
     part = z
     if count >= _ROUGH_SHARE * _LEAST_ROUGH_SAMPLES:
         part = z.take(random.randint(count, size=count // _ROUGH_SHARE), axis=0)
+    if solver == "newton":
+        start = rotated(part, start)
     point, first = settle_afresh(SOLVERS[solver], Point(part, start), random, max_iter // 2)
     point = point.sharpened(z)
     point, second = settle(SOLVERS[solver](point, random), point, tol, max_iter - first)

@@ -10,6 +10,7 @@ from ..core.errors import InputError
 _LEAST_POWER = 1e-11  # of a standardised channel; 110 dB down is rounding, not a source
 _INTEGER_ROUNDING = 0.25  # the most variance that rounding to whole numbers can add
 _COARSEST_ROUNDING = 1e-4  # of a channel's power; in coarser integers the steps are the signal
+_TILE_VALUES = 2**12
 
 
 @kernel
@@ -26,6 +27,24 @@ def centre(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for c in range(channels):
             centred[t, c] = x[t, c] - mean[c]
     return centred, mean
+
+
+@kernel
+def project(x: np.ndarray, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`(x - mean) @ matrix`, a tile at a time. The mean goes first, since it may dwarf the signal."""
+    channels = x.shape[1]
+    rows = max(1, min(len(x), _TILE_VALUES // channels))
+    out, means = np.empty((len(x), matrix.shape[1]), x.dtype), np.empty(rows * channels)
+    for row in range(rows):
+        for c in range(channels):
+            means[row * channels + c] = mean[c]
+    centred = np.empty(rows * channels, x.dtype)
+    for start in range(0, len(x), rows):
+        tile = x[start : start + rows].ravel()
+        for i in range(len(tile)):
+            centred[i] = tile[i] - means[i]
+        np.dot(centred[: len(tile)].reshape(-1, channels), matrix, out[start : start + rows])
+    return out
 
 
 def whitening(centred: np.ndarray, mean: np.ndarray, stored: np.dtype) -> tuple[np.ndarray, np.ndarray]:

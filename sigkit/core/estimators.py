@@ -1,0 +1,40 @@
+"""Checking the tables that estimators are given, by scikit-learn's rules."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .errors import InputError
+
+FLOATS = [np.dtype(np.float64), np.dtype(np.float32)]
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Raise scikit-learn's refusals as sigkit's own, on one line."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(" ".join(str(error).split())) from error
+
+
+def rows_for(model: Any, X: ArrayLike, fitted: str) -> np.ndarray:
+    """`X` as floats with the columns of `model`, which has the attribute `fitted` once it is. NaN is let through."""
+    # scikit-learn's checks take as long as a thousand rows do, and have nothing to find in such an array.
+    if (
+        type(X) is np.ndarray
+        and X.dtype in FLOATS
+        and hasattr(model, fitted)
+        and X.shape[1:] == (model.n_features_in_,)
+        and len(X)
+        and not hasattr(model, "feature_names_in_")
+    ):
+        return X
+    from sklearn.utils.validation import check_is_fitted, validate_data
+
+    check_is_fitted(model, fitted)
+    with as_input_errors():
+        return validate_data(model, X, dtype=FLOATS, reset=False, ensure_all_finite=False)
