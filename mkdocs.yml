@@ -2,6 +2,7 @@ site_name: sigkit
 strict: true
 theme:
   name: readthedocs
+extra_css: [tables.css]
 plugins:
   - search
   - mkdocstrings:

@@ -1,25 +1,35 @@
 """Work that no way of doing a job can avoid. Each function returns `{name: work}`, for a `Case`'s floors."""
 
 import numpy as np
-from scipy import fft
+
+from sigkit.core import fft
 
 from .timing import Work
 
-_SIDE = 96
+_SIDE, _TILE = 96, 16
 
 
 def copy(*arrays: np.ndarray) -> dict[str, Work]:
     """Reading the first of `arrays`, and writing new ones like the others."""
     given, *made = arrays
-    return {"memory copy": lambda: (given.sum(), [np.full_like(array, 1) for array in made])}
+    words = given.ravel().view(np.uint8)
+    return {"memory copy": lambda: (words.max(), [np.full_like(array, 1) for array in made])}
 
 
 def ffts(count: int, size: int, dtype: np.dtype, *, back: int = 0) -> dict[str, Work]:
-    """`count` transforms of `size` values of `dtype`, and `back` inverse ones."""
-    frames = np.ones((max(count, back), size), dtype)
+    """`count` transforms of `size` values of `dtype` and `back` inverse ones, by the fastest FFT here, in the cache."""
+    tile = min(_TILE, max(count, back))
+    frames = np.ones((tile, size), dtype)
     forward, inverse = (fft.fft, fft.ifft) if frames.dtype.kind == "c" else (fft.rfft, fft.irfft)
-    spectra = forward(frames[:back])
-    return {"bare FFTs": lambda: (count and forward(frames[:count]), back and inverse(spectra, size))}
+    spectra, samples = forward(frames), frames.copy()
+
+    def work() -> None:
+        for _ in range(round(count / tile)):
+            forward(frames, size, spectra)
+        for _ in range(round(back / tile)):
+            inverse(spectra, size, samples)
+
+    return {"bare FFTs": work}
 
 
 def operations(count: int, dtype: np.dtype) -> dict[str, Work]:

@@ -37,7 +37,7 @@ class Row:
 
     @property
     def verdict(self) -> str:
-        """Short of its target, work is "on the floor" if it is near a floor that leaves no room for the target."""
+        """Short of its target, work is "on the floor" if it is near a floor which leaves no room for the target."""
         if not self.peer:
             return ""
         if self.gap <= 1:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 Work = Callable[[], object]
+_SLOW = 0.5  # seconds; one more run of such work is enough
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,15 @@ class Subject:
 
 def best_times(works: list[Work], budget: float = 1.0) -> list[float]:
     """The shortest time of each in seconds, taking turns so that a busy spell hits all alike."""
+    start = time.perf_counter()
     works[0]()  # loads or compiles the kernels
+    fewest = [1 if time.perf_counter() - start > _SLOW else 2] + [2] * (len(works) - 1)  # a peer's first turn warms it
     best, spent = [float("inf")] * len(works), [0.0] * len(works)
     for turn in range(500):
         for i, work in enumerate(works):
-            if turn < 2 or spent[i] < budget / len(works):
+            if turn < fewest[i] or spent[i] < budget / len(works):
                 start = time.perf_counter()
                 work()
                 elapsed = time.perf_counter() - start
-                best[i], spent[i] = min(best[i], elapsed), spent[i] + (elapsed if turn else 0)
+                best[i], spent[i] = min(best[i], elapsed), spent[i] + (elapsed if turn or not i else 0)
     return best

@@ -52,8 +52,8 @@ def _fcwt(lines: np.ndarray) -> np.ndarray:
 
 
 def _rows(lines):
-    """One inverse FFT for each frequency, of a length that is quick."""
-    return floors.ffts(0, 4096, np.result_type(lines, np.complex64), back=len(FREQUENCIES) * lines.size // 4096)
+    """The output alone. Narrow bands can be transformed at a lower rate, so a full FFT for each row is no floor."""
+    return floors.copy(lines, np.empty((lines.size, len(FREQUENCIES)), np.result_type(lines, np.complex64)))
 
 
 _SIZES = {"usual": 2**15, "tiny": 4096}

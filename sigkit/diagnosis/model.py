@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import features
 from ..core import Frame, InputError, archive
-from ..core.checks import one_of, whole_number
+from ..core.checks import whole_number
 from ..features.envelope import COLUMNS, envelope_columns
 from ..features.families import Family, evidence_row, find_families
+from ..features.naming import feature_class, feature_names
 from ..machines import BEARING_FAULTS
 from ..networks import Network
 from .bearings import BearingCase, bearing_evidence, examine_stray, recording_doubts
@@ -20,29 +20,12 @@ from .judge import built_in
 from .measurement import Measurement
 from .results import HEALTHY, INCONCLUSIVE, Evidence, Finding
 
-# Name on the command line: the block in `sigkit.features` that is run on frames.
-FRAME_FEATURES = {
-    "statistics": "Statistics",
-    "spectral": "SpectralShape",
-    "packets": "BandEnergies",
-    "imfs": "IMFEnergies",
-}
-FAMILIES = ("envelope", *FRAME_FEATURES)
 FRONTS = ("enhancer", "ica")
 BUILT_IN = "built-in"
 BUILT_IN_PREFIX = "built_in."  # names the built-in network's probabilities, which ride along in a row
 _SHAFT_SHOWS = BUILT_IN_PREFIX + "shaft_shows"  # 1 if lines bear the speed out
 FRAME, _MOST_FRAMES = 4096, 32
 _MARGIN, _LEAST_REACH = 1.5, 2.0  # a new machine differs more than those seen differ from each other
-
-
-def feature_names(given: Sequence[str] | str, known: Sequence[str]) -> tuple[str, ...]:
-    """The names in `given`, which may be joined by commas or plus signs, each once and each among the `known`."""
-    typed = (given if isinstance(given, str) else ",".join(given)).replace("+", ",").split(",")
-    names = tuple(dict.fromkeys(name.strip().lower() for name in typed))
-    for name in names:
-        one_of("each of features", name, known)
-    return names
 
 
 @dataclass(frozen=True)
@@ -65,8 +48,8 @@ class Features:
     def __post_init__(self) -> None:
         if self.select is not None:
             whole_number("select", self.select)
-        names = feature_names(self.names, FAMILIES + FRONTS)
-        object.__setattr__(self, "names", names if set(names) & set(FAMILIES) else (*names, "envelope"))
+        names = feature_names(self.names, FRONTS)
+        object.__setattr__(self, "names", names if set(names) - set(FRONTS) else (*names, "envelope"))
 
     def extract(self, measurement: Measurement) -> tuple[dict[str, float], Measurement, dict[str, Family] | None]:
         """The named values; the measurement as it is behind the front stages; its families, if they were sought."""
@@ -84,8 +67,10 @@ class Features:
             row[_SHAFT_SHOWS] = float(measurement.survey.speed.sure)
         size = min(FRAME, len(measurement.samples))
         frames = Frame(size, hop=max(size, len(measurement.samples) // _MOST_FRAMES))
-        for name in (name for name in self.names if name in FRAME_FEATURES):
-            stream = (frames | getattr(features, FRAME_FEATURES[name])()).stream(measurement.fs)
+        for name in self.names:
+            if name == "envelope" or not (kind := feature_class(name)):
+                continue
+            stream = (frames | kind()).stream(measurement.fs)
             # Medians over time pass over a knock; the mean over channels serves any number of them.
             values = np.median(stream.process(measurement.samples), axis=0).mean(axis=0)
             row |= zip((f"{name}.{column}" for column in stream.spec.columns or ()), values.tolist(), strict=True)

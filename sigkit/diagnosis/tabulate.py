@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import features as blocks
 from ..core import Block, Frame, InputError, Parallel
+from ..features.envelope import EnvelopeEvidence
+from ..features.naming import feature_class, feature_names
 from ..io import FileStream, RecordingFile, write_table
 from ..io.tables import gathered
 from .batch import Job, OnError, Outcome, Progress, Sources, collect, successes
 from .fleet import Workers
 from .measurement import calibrated, opened, require_length
-from .model import FAMILIES, FRAME, FRAME_FEATURES, feature_names
+from .model import FRAME
 from .setup import Setup
 
 _ENVELOPE_TURNS = 40
@@ -119,7 +120,7 @@ def write_features(
         on_error: Is given each recording that fails, which then has no rows. Without it, a failure is raised.
         options: Those of `Setup`, for the recordings whose manifest row has none of its own.
     """
-    names = feature_names(features, FAMILIES)
+    names = feature_names(features)
     Frame(FRAME if frame is None else frame, hop)  # a bad size is said once, not for each file
     workers, found = Workers(jobs, progress=progress), _without_output(collect(sources, Setup(**options)), Path(out))
     carried = [name for name in _CARRIED if any(name in job.values for job in found)]
@@ -181,13 +182,13 @@ def _write_parts(
 def _chain(file: RecordingFile, setup: Setup, names: Sequence[str], frame: int | None, hop: int | None) -> Block:
     usual, families = FRAME, []
     for name in names:
-        if name in FRAME_FEATURES:
-            families.append(getattr(blocks, FRAME_FEATURES[name])())
+        if name != "envelope" and (kind := feature_class(name)):
+            families.append(kind())
             continue
         rpm = setup.rpm or file.rpm
         if not rpm or not file.fs or len(setup.bearing) != 1:
             raise InputError("envelope features need rpm= and one bearing=; give them, or put them in the manifest")
-        families.append(blocks.EnvelopeEvidence(rpm, setup.bearing[0]))
+        families.append(EnvelopeEvidence(rpm, setup.bearing[0]))
         usual = max(usual, round(_ENVELOPE_TURNS * 60 / rpm * file.fs))
     if frame and frame > file.length:
         raise InputError(f"it has {file.length:,} samples, fewer than one frame of {frame:,}; lower frame=")
