@@ -4,17 +4,18 @@ import pkgutil
 from collections.abc import Sequence
 from importlib import import_module
 
-from .. import features
 from ..core import SegmentBlock
 from ..core.checks import one_of
+
+_PACKAGE = import_module(__package__)
 
 
 def feature_class(name: str) -> type[SegmentBlock] | None:
     """The exported block of the module `name`, if there is one. No other module is imported."""
     if name not in _modules():
         return None
-    module = import_module(f"{features.__name__}.{name}")
-    exported = (getattr(module, title, None) for title in features.__all__)
+    module = import_module(f"{_PACKAGE.__name__}.{name}")
+    exported = (getattr(module, title, None) for title in _PACKAGE.__all__)
     classes = (item for item in exported if isinstance(item, type) and item.__module__ == module.__name__)
     return next((item for item in classes if issubclass(item, SegmentBlock)), None)
 
@@ -30,4 +31,4 @@ def feature_names(given: Sequence[str] | str, others: Sequence[str] = ()) -> tup
 
 
 def _modules() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(features.__path__)]
+    return [module.name for module in pkgutil.iter_modules(_PACKAGE.__path__)]
