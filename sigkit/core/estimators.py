@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .errors import InputError
 
@@ -21,17 +20,21 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(" ".join(str(error).split())) from error
 
 
-def rows_for(model: Any, X: ArrayLike, fitted: str) -> np.ndarray:
-    """`X` as floats with the columns of `model`, which has the attribute `fitted` once it is. NaN is let through."""
-    # scikit-learn's checks take as long as a thousand rows do, and have nothing to find in such an array.
-    if (
+def is_ready(model: Any, X: object, fitted: str) -> bool:
+    """Whether scikit-learn's checks, which take as long as a thousand rows do, would find nothing but NaN in `X`."""
+    return (
         type(X) is np.ndarray
         and X.dtype in FLOATS
         and hasattr(model, fitted)
         and X.shape[1:] == (model.n_features_in_,)
-        and len(X)
+        and len(X) > 0
         and not hasattr(model, "feature_names_in_")
-    ):
+    )
+
+
+def rows_for(model: Any, X: Any, fitted: str) -> np.ndarray:
+    """`X` as floats with the columns of `model`, which has the attribute `fitted` once it is. NaN is let through."""
+    if is_ready(model, X, fitted):
         return X
     from sklearn.utils.validation import check_is_fitted, validate_data
 

@@ -131,7 +131,8 @@ class Stream:
         given, made = self.input_spec, self.spec
         count = int((abs(made.offset) + made.latency + 2 * made.step) / given.step) + 1
         shape = (min(count, _MOST_WARMING // given.width), *given.shape)
-        self.block.stream(spec=given).process(np.random.default_rng(0).standard_normal(shape))
+        with np.errstate(all="ignore"):
+            self.block.stream(spec=given).process(np.random.default_rng(0).standard_normal(shape))
         return self
 
     def tune(self, part: int | None = None, /, **params: object) -> None:

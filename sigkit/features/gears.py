@@ -54,14 +54,15 @@ def gear_metrics(x: ArrayLike, turns: ArrayLike, teeth: int, sound_variance: flo
         True
     """
     signal, angle = as_signal(x), as_signal(turns, "turns")
-    if signal.ndim != 1 or signal.shape != angle.shape or len(signal) < 2:
-        raise ShapeError("gear_metrics takes one channel, (n,), and as many turns")
+    if signal.ndim != 1 or signal.dtype.kind == "c" or signal.shape != angle.shape or len(signal) < 2:
+        raise ShapeError("gear_metrics takes one real channel, (n,), and as many turns")
     teeth = whole_number("teeth", teeth, 4)
     top = min(int((_MESH_HARMONICS + 0.5) * teeth), int(0.45 / np.diff(angle).max()))
     if top < teeth + _SIDEBANDS:
         raise InputError(f"the mesh of {teeth} teeth lies too near Nyquist or above it; record at a higher rate")
     size = fft.fast_length(3 * top)
-    average = synchronous_average(signal - signal.mean(), angle, size)
+    signal = signal - signal.mean()
+    average = synchronous_average(signal, angle, size)
     spectrum = fft.rfft(average)[: top + 1]
     orders = np.arange(top + 1)
     from_mesh = np.abs((orders + teeth // 2) % teeth - teeth // 2)

@@ -1,7 +1,7 @@
 """ReliefF: ranking features by how they differ between near neighbours."""
 
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core.checks import whole_number
 from ..core.compiled import kernel
 from ..core.errors import InputError
-from ..core.estimators import as_input_errors, rows_for
+from ..core.estimators import as_input_errors, is_ready
 from ..networks.network import require_finite
 
 MAX_WORK = 10**12  # rows² × features
@@ -71,11 +71,12 @@ class ReliefF(SelectorMixin, BaseEstimator):
         self.top_features_ = np.lexsort((-self.feature_importances_, ~varies))
         return self
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: Any) -> np.ndarray:
         """The chosen columns of `X`, in their own order."""
-        x = rows_for(self, X, "top_features_")
-        require_finite(x)
-        return x.take(self._chosen(), axis=1)
+        if not is_ready(self, X, "top_features_"):
+            return super().transform(X)
+        require_finite(X)
+        return X.take(self._chosen(), axis=1)
 
     def _chosen(self) -> np.ndarray:
         count = self.n_features_to_select or max(1, np.count_nonzero(self.feature_importances_ > 0))

@@ -30,10 +30,11 @@ class SpectralShape(SegmentBlock):
     """
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
-        window = fft.hann(size + 1)[:-1].astype(signal.dtype)
+        window = fft.hann(size + 1)[:-1]
 
         def analyse(segments: np.ndarray) -> np.ndarray:
-            rows = standardised(segments)
+            # In float32, the fourth moment would magnify the FFT's rounding far from a clean tone.
+            rows = standardised(segments.astype(float, copy=False))
             rows *= window
             power = fft.power(fft.rfft(rows))
             power[:, 1 : (size + 1) // 2] *= 2  # these bins have a mirror image

@@ -19,7 +19,7 @@ _MOST_DIRECT = 256  # taps; beyond, FFTs are worth their latency
 class FIR(Block):
     """Convolution: `y[n] = Σ weights[k] x[n + delay - k]`, as long as the input, which is zero beyond its ends.
 
-    Up to 256 real taps add no latency but `delay`. Longer or complex filters work on FFT frames, and wait for them.
+    In a stream, up to 256 real taps add no latency but `delay`. Longer or complex filters wait for FFT frames.
 
     Args:
         weights: The impulse response, as from `scipy.signal.firwin` or an adaptive filter's `stream.weights`.

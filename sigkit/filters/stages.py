@@ -17,7 +17,7 @@ _VECTOR = 16  # a dot product of a multiple of this many taps has no slow, scala
 _NEGLIGIBLE = 1e-150  # far above the denormal numbers, which are slow
 _TILE_FRAMES = 8  # transformed together, since the FFT fills its vectors with a value from each
 _ROOMY = 2**13  # samples in a frame, up to which a tile stays in cache
-_FAINT = 2.0**-60  # of a section's other weights: too little to survive rounding
+_FAINT = 2.0**-60  # of a section's other weights: far less than their rounding
 
 
 class Recursion(Stage):
@@ -71,7 +71,6 @@ def _four_sections(
     gain = a[0] * b[0] * c[0] * d[0]
     for i in range(count):
         now = line[i] if group else np.float64(x[unsigned(i * stride)])
-        now *= gain
         first = _section(a, now, zx, za)
         y = second = _section(b, first, za, zb)
         if len(sections) > 2:
@@ -80,9 +79,9 @@ def _four_sections(
             zc, zd = (third, zc[0]), (y, zd[0])
         zx, za, zb = (now, zx[0]), (first, za[0]), (second, zb[0])
         if group == last:
-            out[unsigned(i * stride)] = y
+            out[unsigned(i * stride)] = gain * y
         else:
-            line[i] = y
+            line[i] = gain * y
     for s, (z0, z1) in enumerate((zx, za, zb, zc, zd)):
         z[s, 0], z[s, 1] = (0.0, 0.0) if abs(z0) + abs(z1) < _NEGLIGIBLE else (z0, z1)
 
@@ -114,12 +113,16 @@ class Taps:
     down: int = 1
 
 
+@lru_cache(maxsize=8)
+def _phases(taps: Taps, real: np.dtype) -> np.ndarray:
+    """A row of weights for each phase, with the oldest sample's first."""
+    padded = np.pad(taps.weights, (0, -len(taps.weights) % (_VECTOR * taps.up)))
+    return np.array(padded.reshape(-1, taps.up).T[:, ::-1], real, order="C")
+
+
 @lru_cache(maxsize=32)
-def _polyphase_plan(taps: Taps, signal: Spec) -> tuple[Spec, np.ndarray]:
-    """The spec of the output, and a row of weights for each phase, with the oldest sample's first."""
-    step, wait = signal.step * taps.down / taps.up, signal.step * taps.delay / taps.up
-    phases = np.pad(taps.weights, (0, -len(taps.weights) % (_VECTOR * taps.up))).reshape(-1, taps.up).T[:, ::-1]
-    return signal.but(step=step, latency=signal.latency + wait), np.array(phases, real_dtype(signal.dtype), order="C")
+def _resampled(signal: Spec, up: int, down: int, delay: int) -> Spec:
+    return signal.but(step=signal.step * down / up, latency=signal.latency + signal.step * delay / up)
 
 
 class Polyphase(Stage):
@@ -131,8 +134,8 @@ class Polyphase(Stage):
     state = ("past", "taken", "made")
 
     def __init__(self, signal: Spec, taps: Taps) -> None:
-        spec, self.phases = _polyphase_plan(taps, signal)
-        super().__init__(spec)
+        super().__init__(_resampled(signal, taps.up, taps.down, taps.delay))
+        self.phases = _phases(taps, real_dtype(signal.dtype))
         self.up, self.down, self.delay = taps.up, taps.down, taps.delay
         self.past = np.zeros((signal.width * parts_of(signal.dtype), self.phases.shape[1] - 1), self.phases.dtype)
         self.taken = self.made = 0
@@ -189,16 +192,18 @@ def _convolve(past: np.ndarray, x: np.ndarray, phases: np.ndarray, first: int, d
             past[lane, i] = line[unsigned(count + i)]
 
 
-@lru_cache(maxsize=32)
-def _convolution_plan(taps: Taps, signal: Spec, dtype: np.dtype) -> tuple[Spec, np.ndarray, int]:
-    """The spec of the output, the filter's response, and the size of a frame."""
-    count = len(taps.weights)
+def _frame_size(count: int, signal: Spec) -> int:
+    """For a filter of `count` taps."""
     size = 2 << (count - 1).bit_length()
-    if signal.length is not None:  # nobody waits for a whole signal's rows, and longer frames overlap less
-        size = min(max(size, min(4 * size, _ROOMY)), fft.fast_length(signal.length // signal.step + 2 * count))
-    forward = fft.fft if "c" in (signal.dtype.kind, taps.weights.dtype.kind) else fft.rfft
-    response = forward(taps.weights, size).astype(complex_dtype(signal.dtype))
-    return signal.delayed(taps.delay + size - count, dtype=dtype), response, size
+    if signal.length is None:
+        return size
+    # Nobody waits for a whole signal's rows, and longer frames overlap less.
+    return min(max(size, min(4 * size, _ROOMY)), fft.fast_length(signal.length // signal.step + 2 * count))
+
+
+@lru_cache(maxsize=8)
+def _response(taps: Taps, size: int, real: bool, dtype: np.dtype) -> np.ndarray:
+    return (fft.rfft if real else fft.fft)(taps.weights, size).astype(dtype)
 
 
 class Convolution(Stage):
@@ -211,10 +216,11 @@ class Convolution(Stage):
     state = ("framer", "owed")
 
     def __init__(self, signal: Spec, taps: Taps, dtype: np.dtype) -> None:
-        spec, self.response, size = _convolution_plan(taps, signal, dtype)
-        super().__init__(spec)
+        size, real = _frame_size(len(taps.weights), signal), "c" not in (signal.dtype.kind, taps.weights.dtype.kind)
+        super().__init__(signal.delayed(taps.delay + size - len(taps.weights), dtype=dtype))
+        self.response = _response(taps, size, real, complex_dtype(signal.dtype))
         self.framer = Framer(signal, size, size - len(taps.weights) + 1, lead=len(taps.weights) - 1 - taps.delay)
-        self.forward, self.back = (fft.fft, fft.ifft) if len(self.response) == size else (fft.rfft, fft.irfft)
+        self.forward, self.back = (fft.rfft, fft.irfft) if real else (fft.fft, fft.ifft)
         self.tile, self.owed = -(-_TILE_FRAMES // signal.width), 0
         self.batch = self.framer.hop * self.tile * max(1, self.batch // (self.framer.hop * self.tile))
 

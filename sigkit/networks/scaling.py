@@ -43,6 +43,8 @@ class Scaling:
     @classmethod
     def of(cls, x: np.ndarray, weights: np.ndarray | None = None, soften: bool = False) -> "Scaling":
         """The mean and standard deviation of each column. One that varies only by rounding counts as constant."""
+        if x.ndim != 2 or not len(x) or (weights is not None and weights.shape != (len(x),)):
+            raise ShapeError(f"a scaling is taken from an array (rows, columns) and a weight a row, not {x.shape}")
         shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
         return cls(*_moments(in_dtype(x, np.dtype(np.float64)), shares, float(np.finfo(x.dtype).eps)), soften)
 

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from scipy import fft
 
+from ..core import fft
 from ..core.errors import InputError
 from ..diagnosis.measurement import Measurement, opened, require_length, stretches
 from ..diagnosis.results import Diagnosis
@@ -97,7 +97,7 @@ def _fault_depths(record: Measurement, band: np.ndarray, shaft: float, *, sure: 
     faults = [(fault, hertz) for fault, hertz in faults if hertz < width / 2]
     if not faults or not band.any():
         return []
-    envelope = np.abs(fft.ifft(band, fft.next_fast_len(2 * len(band))))
+    envelope = np.abs(fft.ifft(band, fft.fast_length(2 * len(band), real=False)))
     highest = min(width, 3.2 * max(hertz for _, hertz in faults))
     lines = Lines.of(envelope[None] / envelope.mean() - 1, len(envelope) / record.seconds, highest, 1.5 * shaft)
     without_mains(lines)

@@ -92,6 +92,8 @@ class _OrderSpectra(Stage):
         steps = fft.fast_length(math.ceil(_OVERSAMPLING * block.highest * block.turns))
         self.grid = (np.arange(steps) / steps - 0.5) * block.turns
         self.batch = 256 * block.hop
+        # A standing shaft needs no kernel, so they would otherwise compile when it starts, even after `warm_up`.
+        fft.rfft(interpolate(np.zeros((1, 2), signal.dtype), np.zeros(1)).astype(float))
 
     def process(self, chunk: np.ndarray) -> np.ndarray:
         frames = self.framer.frames(chunk)

@@ -65,3 +65,8 @@ def test_string_labels_a_class_of_one_named_columns_and_saving(rng, tmp_path):
 def test_refusals(x, y, message):
     with pytest.raises(InputError, match=message):
         ReliefF().fit(x, y)
+
+
+def test_selecting_keeps_the_type_of_the_values(rng):
+    x = rng.integers(2**60, size=(40, 3))
+    np.testing.assert_array_equal(ReliefF(1).fit(x, x[:, 1] > 2**59).transform(x), x[:, 1:2], strict=True)

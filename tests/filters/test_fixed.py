@@ -101,3 +101,13 @@ def test_bad_input_is_refused(call, message):
 def test_sections_that_begin_with_a_delay_match_scipy(rng, count):
     sections, x = np.tile([0, 0.5, -0.25, 1, -0.5, 0.3], (count, 1)), rng.standard_normal((700, 2))
     np.testing.assert_allclose(IIR(sections).run(x), signal.sosfilt(sections, x, axis=0), atol=1e-13)
+
+
+def test_recordings_of_many_lengths_share_one_table_of_phases():
+    stages = [Resample(8000).open(Spec(12_000, length=length)) for length in (100, 101)]
+    assert stages[0].phases is stages[1].phases
+
+
+def test_a_faint_signal_survives_sections_of_little_gain():
+    delayed = IIR([[0, 1, 0, 1, 0, 0]] * 4).run(np.full(600, 1e-80))
+    np.testing.assert_allclose(delayed[4:], 1e-80)

@@ -184,3 +184,9 @@ def test_a_network_refuses_what_does_not_fit_it():
         line.predict([[1, 2]])
     with pytest.raises(InputError, match="row 1, column 0 is nan"):
         line.predict([[1], [np.nan]])
+
+
+@pytest.mark.parametrize(("shape", "weights"), [((30, 2), 10), ((30, 2), 60), ((0, 2), 0), ((30,), 30)])
+def test_a_scaling_needs_a_table_and_a_weight_for_each_row(shape, weights):
+    with pytest.raises(ValueError, match="a weight a row"):
+        Scaling.of(np.ones(shape), np.ones(weights))
