@@ -35,7 +35,9 @@ def _ica(load):
     ours, peer = (
         partial(kind(random_state=0).fit(x[:20_000]).transform, x) for kind in (sigkit.separation.ICA, FastICA)
     )
-    yield Case("transform", ours, {"FastICA": peer}, target=2, units=len(x), floors=copy(x, x))
+    yield Case(
+        "transform", ours, {"FastICA": peer}, 2, len(x), copy(x, x) | operations(x.size * load.channels, x.dtype)
+    )
 
 
 def _sobi(load):

@@ -99,13 +99,15 @@ class _Whole(Stage):
         return self.spec.empty()
 
     def flush(self, chunk: np.ndarray, length: int) -> np.ndarray:
-        samples = np.concatenate([*self.pieces, chunk]) if self.pieces else chunk
-        self.pieces = []
-        size = len(samples)
+        pieces, self.pieces = [piece for piece in (*self.pieces, chunk) if len(piece)], []
+        size = sum(map(len, pieces))
         if not size:
             return self.spec.empty()
+        lines = np.empty((pieces[0][0].size, size), chunk.dtype)
+        np.concatenate([piece.reshape(len(piece), -1).T for piece in pieces], axis=1, out=lines)
+        del pieces
         # A transform upstream adds rows at the ends, which the plan could not know.
         analyse = self.analyse if size == self.size else self.block.plan(self.signal, size)[1]
-        result = analyse(np.array(samples.reshape(size, -1).T, order="C"))
+        result = analyse(lines)
         rows = result.swapaxes(0, 1) if self.block.keeps_time else result
         return np.ascontiguousarray(rows, self.spec.dtype).reshape(-1, *self.spec.shape)

@@ -46,6 +46,9 @@ def run_whole(stage: Stage, given: Spec, rows: np.ndarray) -> np.ndarray:
             piece = stage.process(checked(start, start + batch))
         else:
             stage.allocate = spec.empty
+            if not filled:  # it gathers the whole signal first, so its own array will do
+                result = spec.empty()
+                return stage.flush(given.empty(), count)
             piece = stage.flush(given.empty(), count)
         if filled + len(piece) > len(result):
             result = np.concatenate([result[:filled], spec.empty(filled + len(piece))])

@@ -11,7 +11,7 @@ from ..core import Framer, InputError, Spec, Stage, fft
 from ..core.compiled import kernel
 from ..core.signals import complex_dtype, copy_strided, parts_of, real_dtype
 
-_STRETCH = 256  # samples between looks for a state that has died away
+_STRETCH = 1024  # samples between looks for a state that has died away
 _GROUP = 4  # sections whose state and coefficients fit the registers together
 _VECTOR = 16  # a dot product of a multiple of this many taps has no slow, scalar remainder
 _NEGLIGIBLE = 1e-150  # far above the denormal numbers, which are slow

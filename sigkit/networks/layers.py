@@ -15,6 +15,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from numpy import uint64 as unsigned
 
 from ..core.checks import one_of, whole_number
 from ..core.compiled import kernel
@@ -198,6 +199,17 @@ def make_work(plan: np.ndarray, rows: int, dtype: np.dtype) -> np.ndarray:
     work = np.zeros((PLANES, plan[-1, LAST], rows), dtype)
     work[VALUE, plan[:, FIRST] - 1] = 1
     return work
+
+
+@kernel
+def lay_out(x: np.ndarray, picks: np.ndarray, lines: np.ndarray) -> None:
+    """`lines[k, row] = x[picks[row], k]`. Four rows go together, or each value would cost a cache line."""
+    last = len(picks) - 1
+    for row in range(0, len(picks), 4):
+        r1, r2, r3 = unsigned(min(row + 1, last)), unsigned(min(row + 2, last)), unsigned(min(row + 3, last))
+        p0, p1, p2, p3 = unsigned(picks[row]), unsigned(picks[r1]), unsigned(picks[r2]), unsigned(picks[r3])
+        for k in range(x.shape[1]):
+            lines[k, unsigned(row)], lines[k, r1], lines[k, r2], lines[k, r3] = x[p0, k], x[p1, k], x[p2, k], x[p3, k]
 
 
 @kernel

@@ -10,7 +10,7 @@ from ..core.compiled import kernel
 from ..core.errors import InputError, ShapeError
 from ..core.signals import all_finite
 from ..core.stage import BATCH_VALUES
-from .layers import DELTA, ELMAN, FIRST, KEPT, KIND, LAST, PLANES, STOP, VALUE, Layer, forward, make_plan
+from .layers import DELTA, ELMAN, FIRST, KEPT, KIND, LAST, PLANES, STOP, VALUE, Layer, forward, lay_out, make_plan
 from .losses import Loss, SquaredError, link
 from .scaling import Ranking, Scaling, floats
 
@@ -154,12 +154,10 @@ def _predict(
         work[KEPT, 0, row] = 1
         for layer in range(len(plan)):
             work[VALUE, plan[layer, FIRST] - 1, row] = 1
-    value = work[VALUE, first:last]
+    value, in_order = work[VALUE, first:last], np.arange(width)
     for at in range(0, len(x), width):
         rows, results = x[at : at + width], y[at : at + width]
-        for row in range(len(rows)):
-            for k in range(x.shape[1]):
-                work[VALUE, k, row] = rows[row, k]
+        lay_out(rows, in_order[: len(rows)], work[VALUE])
         forward(plan, parameters, work, parameters[:0])
         link(loss, value, work[DELTA, 0])
         for line in range(min(len(context), last)):

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.checks import fits_in_memory
 from ..core.compiled import kernel
 from ..core.errors import ShapeError
-from .layers import DELTA, FIRST, KEPT, LAST, PLANES, VALUE, backward, forward, make_work
+from .layers import DELTA, FIRST, KEPT, LAST, PLANES, VALUE, backward, forward, lay_out, make_work
 from .losses import link, measure
 from .network import TILE, Network, rows_per_call
 from .rows import nonzero
@@ -241,10 +241,8 @@ def _sweep(
         for row in range(count):
             pick = np.uint64(order[at + row])
             shares[row], work[KEPT, 0, row] = weights[pick] / batch, follows[pick]
-            for k in range(x.shape[1]):
-                work[VALUE, k, row] = x[pick, k]
-            for k in range(targets.shape[1]):
-                wanted[k, row] = targets[pick, k]
+        lay_out(x, order[at : at + count], work[VALUE])
+        lay_out(targets, order[at : at + count], wanted)
         for row in range(count, batch):  # a short last batch keeps earlier rows, at no weight
             shares[row] = work[KEPT, 0, row] = 0
         forward(plan, parameters, work, masks[order[at] * _STRIDE % _MASKS :])

@@ -29,7 +29,13 @@ class Cepstrum(SegmentBlock):
     keeps_time: ClassVar[bool] = True
 
     def plan(self, signal: Spec, size: int) -> tuple[Spec, Analysis]:
-        return signal.but(unit=None), lambda segments: fft.irfft(np.log(_magnitudes(fft.rfft(segments))), size)
+        def analyse(segments: np.ndarray) -> np.ndarray:
+            spectra = fft.rfft(segments)
+            magnitudes = _magnitudes(spectra)
+            spectra[...] = np.log(magnitudes, out=magnitudes)
+            return fft.irfft(spectra, size)
+
+        return signal.but(unit=None), analyse
 
 
 @dataclass(frozen=True)
@@ -74,4 +80,6 @@ def faded_spectra(segments: np.ndarray, size: int | None = None) -> np.ndarray:
 def _magnitudes(spectra: np.ndarray) -> np.ndarray:
     """Never zero: what lies below the rounding of the largest is raised to it."""
     magnitudes, limits = np.abs(spectra), np.finfo(spectra.dtype)
-    return np.maximum(magnitudes, limits.eps * magnitudes.max(axis=-1, keepdims=True) + limits.tiny**0.75)
+    return np.maximum(
+        magnitudes, limits.eps * magnitudes.max(axis=-1, keepdims=True) + limits.tiny**0.75, out=magnitudes
+    )
