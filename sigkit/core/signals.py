@@ -43,6 +43,12 @@ def parts_of(dtype: np.dtype) -> int:
     return 2 if dtype.kind == "c" else 1
 
 
+def flat_parts(rows: np.ndarray) -> np.ndarray:
+    """A flat view of contiguous `rows`, in which a complex value is two real ones."""
+    values = rows if rows.ndim == 1 else rows.ravel()
+    return values.view(_PARTS[values.dtype]) if values.dtype.kind == "c" else values
+
+
 def as_rows(x: ArrayLike, name: str = "the signal") -> np.ndarray:
     """View `x` as an array with a time axis, without copying or checking its values."""
     try:
@@ -76,8 +82,7 @@ def _all_finite(values: np.ndarray) -> bool:
 
 def all_finite(rows: np.ndarray) -> bool:
     """Whether contiguous `rows` hold neither NaN nor infinity."""
-    values = rows if rows.ndim == 1 else rows.ravel()
-    return _all_finite(values.view(_PARTS[values.dtype]) if values.dtype.kind == "c" else values)
+    return _all_finite(flat_parts(rows))
 
 
 def require_finite(rows: np.ndarray, name: str = "the signal", start: int = 0) -> None:

@@ -100,10 +100,6 @@ class Spec:
             copy.__post_init__()
         return copy
 
-    def delayed(self, rows: int, **changes: Any) -> Spec:
-        """A copy whose rows come out this many rows later."""
-        return self.but(latency=self.latency + self.step * rows if rows else self.latency, **changes)
-
     def with_axis(self, size: int, **changes: Any) -> Spec:
         """The spec of a transform of this signal, which adds a last axis of `size` values."""
         fresh: dict[str, Any] = {"columns": None, "frequencies": None, "origin": self, "framed": False}

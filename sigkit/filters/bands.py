@@ -10,7 +10,8 @@ from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number, whole_number
 from ..core.signals import real_dtype
 from ..core.stage import Rowwise
-from .stages import Convolution, Recursion, Taps
+from .convolution import Convolution, Taps
+from .recursion import Recursion
 
 MAX_ORDER = 20
 MAX_TAPS = 2**20

@@ -10,7 +10,8 @@ from ..core import Block, InputError, ShapeError, Spec, Stage
 from ..core.checks import whole_number
 from ..core.signals import as_rows, as_signal, complex_dtype
 from .bands import MAX_TAPS
-from .stages import Convolution, Polyphase, Recursion, Taps
+from .convolution import Convolution, Polyphase, Taps
+from .recursion import Recursion
 
 _MOST_DIRECT = 256  # taps; beyond, FFTs are worth their latency
 

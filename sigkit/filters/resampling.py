@@ -9,7 +9,7 @@ import numpy as np
 from ..core import Block, InputError, Spec, Stage
 from ..core.checks import number
 from .bands import STOP_DB
-from .stages import Polyphase, Taps
+from .convolution import Polyphase, Taps
 
 MAX_FACTOR = 2**16
 _PASSED = 0.8  # of the lower Nyquist frequency; analysers keep 1 / 1.28 of it

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import Spec, Stage
 from ..core.compiled import Whole, kernel
-from ..core.signals import copy_strided
+from ..core.signals import copy_strided, flat_parts
 from .inverse import Resynthesis
 
 
@@ -67,11 +67,7 @@ class Sliding(Stage):
         steps = max(0, (len(held) + len(chunk) + zeros - self.start - slide.size) // slide.hop + 1)
         out = self.allocate(self.claim(steps * slide.gives))
         if len(out):
-            if out.dtype.kind == "c":
-                real = out.real.dtype
-                slide.fill(held.ravel().view(real), chunk.ravel().view(real), self.start, out.ravel().view(real))
-            else:
-                slide.fill(held.ravel(), chunk.ravel(), self.start, out.ravel())
+            slide.fill(flat_parts(held), flat_parts(chunk), self.start, flat_parts(out))
         return out, steps
 
 

@@ -4,7 +4,7 @@ from scipy import signal
 
 from sigkit import InputError, Spec
 from sigkit.filters import BandPass, Envelope
-from sigkit.filters.stages import Convolution, Taps
+from sigkit.filters.convolution import Convolution, Taps
 from sigkit.testing import check_block
 
 FS = 8000
