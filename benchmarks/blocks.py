@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from inspect import signature
 
 import numpy as np
 
 from sigkit import Block, Frame
 from sigkit.core import SegmentBlock
+from sigkit.testing import inputs_for
 
 from . import floors
 from .timing import Case, Load, Subject, Work
@@ -46,7 +46,7 @@ def swept(
     def cases(load: Load) -> Iterator[Case]:
         recipe = block if isinstance(block, Block) else block(load)
         lines = signal(load)
-        inputs = given = _inputs(recipe, np.ascontiguousarray(lines.T))
+        inputs = given = inputs_for(recipe, np.ascontiguousarray(lines.T))
         source = recipe.source and (Frame(min(FRAME, load.rows)) if _on_frames(recipe) else recipe.source)
         run = partial(recipe.run, *inputs, fs=FS)
         if source and not _on_frames(recipe):
@@ -72,14 +72,6 @@ def _on_frames(block: Block) -> bool:
 
 def _behind(block: Block, spec, rows: np.ndarray) -> np.ndarray:
     return block.stream(spec=spec).process(rows)
-
-
-def _inputs(block: Block, x: np.ndarray) -> list[np.ndarray]:
-    """`x` and, for a block of two inputs, a noisy echo of its first channel."""
-    if sum(p.kind is not p.KEYWORD_ONLY for p in signature(block.run).parameters.values()) == 1:
-        return [x]
-    first = x.reshape(len(x), -1)[:, 0]
-    return [x, 0.5 * first + 0.25 * np.roll(first, 2) + 0.01 * first[::-1]]
 
 
 def _chunked(block: Block, inputs: list[np.ndarray], size: int, peers: dict[str, Callable]) -> Case:

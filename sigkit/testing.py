@@ -66,18 +66,28 @@ def _require(holds: object, message: str) -> None:
 
 
 def _noise(block: Block, fs: float, dtype: np.dtype) -> Signals:
-    """Noise long enough for several rows; for a block of two inputs, also a filtered copy of it."""
+    """Inputs of noise, long enough for several rows."""
     shape = () if block.min_channels == 1 else (block.min_channels,)
     spec = block.stream(fs, block.min_channels, dtype).spec
     endless = spec.step >= 2**53  # it gives its one row when the stream ends
     count = _SAMPLES + (0 if endless else int(3 * spec.step + 2 * spec.latency))
     real, imaginary = np.random.default_rng(0).standard_normal((2, count, *shape))
-    x = (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
+    return inputs_for(block, (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype))
+
+
+def inputs_for(block: Block, x: np.ndarray) -> Signals:
+    """What to pass to `block.run`: `x`, `(n,)` or `(n, channels)`, and for a block of two inputs a noisy echo of it.
+
+    Example:
+        >>> from sigkit.adaptive import NLMS
+        >>> [signal.shape for signal in inputs_for(NLMS(), np.ones((50, 3)))]
+        [(50, 3), (50,)]
+    """
     inputs = [p for p in signature(block.run).parameters.values() if p.kind is not p.KEYWORD_ONLY]
     if len(inputs) == 1:
         return [x]
-    first = x.reshape(count, -1)[:, 0]
-    return [x, (0.5 * first + 0.25 * np.roll(first, 2) + 0.01 * first[::-1]).astype(dtype)]
+    first = x.reshape(len(x), -1)[:, 0]
+    return [x, (0.5 * first + 0.25 * np.roll(first, 2) + 0.01 * first[::-1]).astype(x.dtype)]
 
 
 @dataclass

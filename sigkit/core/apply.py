@@ -88,9 +88,10 @@ class Predict(Block):
     def __post_init__(self) -> None:
         one_of("method", self.method, ("predict", "predict_proba", "decision_function", "transform"))
         if not hasattr(self.model, self.method):
-            is_trained = type(self.model).__module__.startswith("sigkit.diagnosis") and not hasattr(self.model, "fit")
-            hint = "; give a model from sigkit train to sigkit.diagnose(frame, model=...)" if is_trained else ""
-            raise InputError(f"{type(self.model).__name__} has no {self.method} method{hint}")
+            raise InputError(
+                f"{type(self.model).__name__} has no {self.method} method; Predict takes a scikit-learn estimator, "
+                "and a model from sigkit train goes to sigkit.diagnose(frame, model=...)"
+            )
         if not hasattr(self.model, "n_features_in_"):
             raise InputError(f"this {type(self.model).__name__} is not fitted; call its fit method first")
 

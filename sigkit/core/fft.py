@@ -1,6 +1,6 @@
 """FFTs along the last axis, with NumPy's conventions, through rocket-fft.
 
-It uses the processor's wide vectors and costs a microsecond a call, where SciPy's builds do neither.
+It has a build for the processor's wide vectors, which makes most transforms faster than SciPy's.
 Precision is kept. `size` pads the input with zeros or cuts it short, and a contiguous `out` receives the result.
 """
 

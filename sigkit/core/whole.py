@@ -47,7 +47,7 @@ def run_whole(stage: Stage, given: Spec, rows: np.ndarray) -> np.ndarray:
         else:
             stage.allocate = spec.empty
             if not filled:  # it gathers the whole signal first, so its own array will do
-                result = spec.empty()
+                result = spec.empty()  # frees the room that was made for its rows
                 return stage.flush(given.empty(), count)
             piece = stage.flush(given.empty(), count)
         if filled + len(piece) > len(result):

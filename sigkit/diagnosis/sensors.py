@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from ..core.apply import Predict
 from ..core.block import Block
 from ..core.checks import number, one_of, whole_number
 from ..core.errors import InputError
-from ..core.estimators import as_input_errors
+from ..core.estimators import as_input_errors, rows_for
 from ..core.spec import Spec
 from ..core.stage import Stage
 from ..networks.network import Scaling
@@ -123,9 +123,7 @@ class SensorValidator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def validate(self, X: ArrayLike, *, gather: bool = False) -> Validation:
         """Judge each row of `X` alone or, with `gather`, together with the rows before it. NaN is a missing reading."""
-        check_is_fitted(self, "model_")
-        with as_input_errors():
-            x = validate_data(self, X, dtype=[np.float64, np.float32], reset=False, ensure_all_finite=False)
+        x = rows_for(self, X, "model_")
         return self._judge(x, Evidence(self.curvature_, self.span_) if gather else None)
 
     def transform(self, X: ArrayLike) -> np.ndarray:

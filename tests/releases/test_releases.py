@@ -31,7 +31,7 @@ def file(request, tmp_path):
 
 
 def signals(block):
-    """A formula, since a random generator's numbers may change with NumPy's version."""
+    """The saved streams began on these, so they must never change, as a generator's numbers or `inputs_for` may."""
     x = np.sin(0.37 * np.arange(2100 * block.min_channels) ** 1.5).reshape(2100, -1).squeeze()
     first = x.reshape(2100, -1)[:, 0]
     inputs = sum(p.kind is not p.KEYWORD_ONLY for p in signature(block.run).parameters.values())
